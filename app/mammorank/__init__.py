@@ -1,0 +1,1 @@
+"""A BI-RADS second opinion on mammography ROIs, audited against pathology."""

@@ -1,0 +1,1 @@
+"""Labelled images to train, test and demonstrate with."""

@@ -1,0 +1,1 @@
+"""DICOM bytes to ROI to network input. Pure functions: no database, model or network."""

@@ -1,0 +1,118 @@
+"""The one way from an ROI to the network's input, for training and for serving."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, Field, model_validator
+
+from mammorank.imaging.roi import Box, Roi
+from mammorank.terms import LesionType
+
+CONTEXT_WIDTH = 5
+_TYPICAL_SIDE_MM = 17.0  # centres the log size near zero
+_SPECK_BACKGROUND_SIGMA = 2.0  # canvas pixels
+
+
+class Canvas(BaseModel, frozen=True, extra="forbid"):
+    """How a model's input is made. The OHPL paper's has all three sizes 1024 and no specks."""
+
+    size: int = Field(ge=16, le=4096)
+    """Side of the network's square input."""
+    crop_to: int | None = Field(default=None, ge=16)
+    """Centre-crop each side to at most this many ROI pixels. None keeps the whole ROI."""
+    pad_to: int | None = Field(default=None, ge=16)
+    """Pad to a square of this many ROI pixels. None pads to the ROI's own longer side."""
+    speck_gain: float = Field(default=0.0, ge=0)
+    """Weight of the local peaks added to the third channel, so that specks survive scaling."""
+
+    @model_validator(mode="after")
+    def _crop_fits_the_padding(self) -> Self:
+        if self.pad_to and not (self.crop_to and self.crop_to <= self.pad_to):
+            raise ValueError("pad_to needs a crop_to that is no larger")
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkInput:
+    image: NDArray[np.float32]
+    """(3, size, size). Tissue has mean 0 and deviation 1 at full resolution; padding is 0."""
+    context: NDArray[np.float32]
+    """(5,): log longer side, log shorter side, size is known, is calcification, is mass."""
+    kept: Box
+    """The part of the ROI that the image shows."""
+    placed: Box
+    """Where that part lies on the canvas."""
+
+
+def prepare(roi: Roi, canvas: Canvas, lesion_type: LesionType | None = None) -> NetworkInput:
+    """Centre-crop, standardise, scale and pad evenly."""
+    rows, columns = roi.pixels.shape
+    limit = canvas.crop_to or max(rows, columns)
+    kept = _centred(min(columns, limit), min(rows, limit), columns, rows)
+    shown = roi.crop(kept)
+    placed = _placement(shown, canvas)
+
+    standard = _standardise(shown)
+    grey = _scale(standard, placed)
+    image = np.zeros((3, canvas.size, canvas.size), np.float32)
+    image[:, *placed.slices] = grey
+    if canvas.speck_gain:
+        image[2, *placed.slices] += canvas.speck_gain * _specks(standard, grey, placed)
+    return NetworkInput(image, _context(roi, lesion_type), kept, placed)
+
+
+def _centred(width: int, height: int, outer_width: int, outer_height: int) -> Box:
+    return Box((outer_width - width) // 2, (outer_height - height) // 2, width, height)
+
+
+def _placement(roi: Roi, canvas: Canvas) -> Box:
+    """Where the ROI goes, keeping its shape at the breast even when pixels are not square."""
+    rows, columns = roi.pixels.shape
+    y, x = roi.spacing or (1.0, 1.0)
+    width, height = columns * x / max(x, y), rows * y / max(x, y)
+    zoom = canvas.size / (canvas.pad_to or max(width, height))
+    return _centred(
+        max(1, round(width * zoom)), max(1, round(height * zoom)), canvas.size, canvas.size
+    )
+
+
+def _standardise(roi: Roi) -> NDArray[np.float32]:
+    tissue = None if roi.padding is None else (~roi.padding).view(np.uint8)
+    mean, deviation = (float(moment.item()) for moment in cv2.meanStdDev(roi.pixels, mask=tissue))
+    standard = roi.pixels.astype(np.float32)
+    standard -= mean
+    standard /= deviation or 1.0
+    if roi.padding is not None:
+        standard[roi.padding] = 0
+    return standard
+
+
+def _scale(image: NDArray[np.float32], placed: Box) -> NDArray[np.float32]:
+    shrinking = placed.width * placed.height < image.size
+    method = cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
+    return np.asarray(cv2.resize(image, (placed.width, placed.height), interpolation=method))
+
+
+def _specks(
+    standard: NDArray[np.float32], grey: NDArray[np.float32], placed: Box
+) -> NDArray[np.float32]:
+    """How far the brightest point under each canvas pixel stands above its surroundings."""
+    rows, columns = standard.shape
+    cell = [2 * round(ratio / 2) + 1 for ratio in (rows / placed.height, columns / placed.width)]
+    peaks = _scale(np.asarray(cv2.dilate(standard, np.ones(cell, np.uint8))), placed)
+    peaks -= cv2.GaussianBlur(grey, (0, 0), _SPECK_BACKGROUND_SIGMA)
+    # Grain lifts every peak alike, by an amount that depends on the detector and not the lesion.
+    peaks -= peaks.mean()
+    return peaks
+
+
+def _context(roi: Roi, lesion_type: LesionType | None) -> NDArray[np.float32]:
+    size = [0.0, 0.0, 0.0]
+    if roi.size_mm:
+        sides = sorted(roi.size_mm, reverse=True)
+        size = [*(math.log(side / _TYPICAL_SIDE_MM) for side in sides), 1.0]
+    return np.array([*size, *(lesion_type == each for each in LesionType)], np.float32)

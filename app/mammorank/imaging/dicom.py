@@ -1,0 +1,120 @@
+"""Bytes to a pydicom dataset, with every failure turned into a refusal."""
+
+import io
+import logging
+import warnings
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import pydicom
+from pydicom import Dataset, uid
+from pydicom.multival import MultiValue
+
+from mammorank.errors import Code, Refusal
+
+MAX_BYTES = 128 * 2**20
+"""A 16-bit scan of the largest film, uncompressed, takes about 70 MiB."""
+
+_MAX_READS = 100_000  # two or three an element; a mammogram has a few hundred elements
+_FIRST_GROUPS = (b"\x02\x00", b"\x08\x00")
+
+# pydicom quotes the values that it dislikes, names and ids among them.
+warnings.filterwarnings("ignore", module="pydicom")
+logging.getLogger("pydicom").setLevel(logging.CRITICAL)
+
+
+def parse(data: bytes) -> Dataset:
+    """The dataset in a DICOM file, with or without preamble and file meta. Decodes no pixels."""
+    if len(data) > MAX_BYTES:
+        raise too_large()
+    if data[128:132] != b"DICM" and data[:2] not in _FIRST_GROUPS:
+        raise Refusal(Code.NOT_DICOM, "this is not a DICOM file. Export the image as DICOM.")
+    stream = _Stream(data)
+    try:
+        dataset = pydicom.dcmread(stream, force=True)
+    except Refusal:
+        raise
+    except Exception:
+        raise (cut_short() if stream.ran_out else _damaged()) from None
+    if stream.ran_out and "PixelData" not in dataset:
+        raise cut_short()
+    if not dataset.file_meta.get("TransferSyntaxUID"):
+        implicit, _ = dataset.original_encoding
+        syntax = uid.ImplicitVRLittleEndian if implicit else uid.ExplicitVRLittleEndian
+        dataset.file_meta.TransferSyntaxUID = syntax
+    return dataset
+
+
+@contextmanager
+def refusing_damage() -> Iterator[None]:
+    """pydicom converts an element when it is first used, and may then raise anything."""
+    try:
+        yield
+    except (Refusal, MemoryError):
+        raise
+    except Exception as error:
+        raise _damaged() from error
+
+
+def values(dataset: Dataset, keyword: str) -> list[Any]:
+    """An element's values. An empty element counts as absent."""
+    value = dataset.get(keyword)
+    each = value if isinstance(value, MultiValue | pydicom.Sequence | list) else [value]
+    return [one for one in each if one is not None and one != ""]
+
+
+def first(dataset: Dataset, keyword: str, default: Any = None) -> Any:
+    return next(iter(values(dataset, keyword)), default)
+
+
+def text(dataset: Dataset, keyword: str) -> str:
+    return "\\".join(map(str, values(dataset, keyword))).replace("\0", "").strip()
+
+
+def code_values(dataset: Dataset, keyword: str) -> set[str]:
+    return {text(item, "CodeValue") for item in values(dataset, keyword)} - {""}
+
+
+def cut_short() -> Refusal:
+    return Refusal(Code.TRUNCATED, "the file ends before its data does. Send the whole file again.")
+
+
+def too_large() -> Refusal:
+    return Refusal(
+        Code.BODY_TOO_LARGE,
+        f"the file is larger than {MAX_BYTES >> 20} MiB. Send a single image, or a crop of it.",
+    )
+
+
+def _damaged() -> Refusal:
+    return Refusal(
+        Code.INVALID_DICOM,
+        "an element is missing or breaks the DICOM standard. Export the image again.",
+    )
+
+
+class _Stream(io.BytesIO):
+    """Notices what pydicom lets pass: a file that ends inside an element, or that never ends."""
+
+    ran_out = False
+    _reads = 0
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        self._reads += 1
+        if self._reads > _MAX_READS:
+            raise Refusal(
+                Code.INVALID_DICOM,
+                "the file holds far more elements than an image does. Export the image again.",
+            )
+        data = super().read(size)
+        if size is None or size < 0:
+            # pydicom asks for all that is left only to inflate a deflated dataset, with no limit.
+            inflater = zlib.decompressobj(-zlib.MAX_WBITS)
+            if len(inflater.decompress(data, MAX_BYTES + 1)) > MAX_BYTES:
+                raise too_large()
+            self.ran_out = not inflater.eof
+        elif len(data) < size and (data or size != 8):  # 8 bytes start the next element, if any
+            self.ran_out = True
+        return data

@@ -1,0 +1,105 @@
+"""Stored values to brightness: padding, modality LUT, VOI, then one inversion (PS3.3 C.11)."""
+
+import numpy as np
+from numpy.typing import NDArray
+from pydicom import Dataset
+
+from mammorank.errors import Code, Refusal
+from mammorank.imaging.decoding import Pixels
+from mammorank.imaging.dicom import first, text, values
+
+_Levels = NDArray[np.float64]
+
+_CHROMA_NOISE = 8  # levels by which lossy compression parts the channels of a grey pixel
+_COLOURED_SHARE = 0.001
+
+
+def padding(stored: Pixels, dataset: Dataset) -> NDArray[np.bool_] | None:
+    """Where the pixels are padding, or None if none is."""
+    value = first(dataset, "PixelPaddingValue")
+    if value is None or stored.ndim == 3:
+        return None
+    limit = first(dataset, "PixelPaddingRangeLimit", value)
+    low, high = sorted(_as_stored(end, dataset) for end in (value, limit))
+    mask = (stored >= low) & (stored <= high)
+    return mask if mask.any() else None
+
+
+def brightness(stored: Pixels, dataset: Dataset) -> NDArray[np.float32]:
+    """What a display would show, on an arbitrary scale where dense tissue is high.
+
+    A VOI LUT comes before a window, and the first of several before the rest.
+    """
+    if stored.ndim == 3:
+        return _grey(stored)
+    low = int(stored.min())
+    levels = _voi(_modality(np.arange(low, int(stored.max()) + 1.0), dataset), dataset)
+    # INVERSE beside MONOCHROME1 says the same thing twice.
+    if (
+        text(dataset, "PhotometricInterpretation") == "MONOCHROME1"
+        or text(dataset, "PresentationLUTShape") == "INVERSE"
+    ):
+        levels = -levels
+    if not np.isfinite(levels).all():
+        raise ValueError("a rescale or window value is not a number")
+    return (levels - levels.min()).astype(np.float32)[stored.astype(np.intp) - low]
+
+
+def _grey(rgb: Pixels) -> NDArray[np.float32]:
+    noise = _CHROMA_NOISE * 256 ** (rgb.itemsize - 1)
+    red, green, blue = np.moveaxis(rgb, -1, 0).astype(np.float32)
+    if np.mean(np.maximum(abs(red - green), abs(blue - green)) > noise) > _COLOURED_SHARE:
+        raise colour()
+    grey: NDArray[np.float32] = (red + green + blue) / 3
+    return grey
+
+
+def colour() -> Refusal:
+    return Refusal(
+        Code.COLOUR, "the ROI is in colour. Send the grey-scale image, without overlays or marks."
+    )
+
+
+def _modality(levels: _Levels, dataset: Dataset) -> _Levels:
+    if table := _first_table(dataset, "ModalityLUTSequence"):
+        return _look_up(levels, table, dataset)
+    slope = float(first(dataset, "RescaleSlope", 1))
+    return levels * slope + float(first(dataset, "RescaleIntercept", 0))
+
+
+def _voi(levels: _Levels, dataset: Dataset) -> _Levels:
+    if table := _first_table(dataset, "VOILUTSequence"):
+        return _look_up(levels, table, dataset)
+    centre, width = first(dataset, "WindowCenter"), float(first(dataset, "WindowWidth", 0))
+    if centre is None or width <= 0:
+        return levels
+    offset = levels - float(centre)
+    match text(dataset, "VOILUTFunction"):
+        case "SIGMOID":
+            return np.tanh(2 * offset / width)
+        case "LINEAR_EXACT":
+            return np.clip(offset / width, -0.5, 0.5)
+        case _:
+            return np.clip((offset + 0.5) / max(width - 1, 1e-6), -0.5, 0.5)
+
+
+def _first_table(dataset: Dataset, keyword: str) -> Dataset | None:
+    return next((item for item in values(dataset, keyword) if item.get("LUTData")), None)
+
+
+def _look_up(levels: _Levels, table: Dataset, dataset: Dataset) -> _Levels:
+    count, start, _ = table.LUTDescriptor
+    count = count % 65536 or 65536
+    entries = table.LUTData
+    if isinstance(entries, bytes):
+        order = "<" if dataset.file_meta.TransferSyntaxUID.is_little_endian else ">"
+        entries = np.frombuffer(entries, f"{order}u2" if len(entries) >= 2 * count else "u1")
+    if len(entries) < count:
+        raise ValueError("a LUT is shorter than its descriptor says")
+    index = np.clip(np.rint(levels) - _as_stored(start, dataset), 0, count - 1).astype(np.intp)
+    return np.asarray(entries, np.float64)[index]
+
+
+def _as_stored(value: int, dataset: Dataset) -> int:
+    """Writers often give a signed image's padding value and LUT start as unsigned."""
+    return value - 65536 if dataset.PixelRepresentation == 1 and value >= 32768 else value

@@ -1,0 +1,140 @@
+"""Fit the decision rule to held-out scores. Needs no torch."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import optimize, special
+
+from mammorank.errors import SetupError
+from mammorank.scoring.bundle import CategoryMalignancy
+from mammorank.scoring.metrics import exact_interval
+from mammorank.scoring.rule import (
+    MalignancyRule,
+    ProbabilityRule,
+    ProjectionRule,
+    Rule,
+    Scores,
+    fuse,
+)
+from mammorank.terms import CATEGORIES, LesionType
+
+SENSITIVITY = 0.95
+
+
+@dataclass(frozen=True)
+class Case:
+    """One scored view whose truth is known."""
+
+    scores: Scores
+    lesion: Hashable
+    lesion_type: LesionType
+    birads: int
+    malignant: bool
+
+
+def fit_rule(held_out: Sequence[Case], training: Sequence[Case]) -> Rule:
+    """`training` gives the centroids, as in the paper. All else comes from `held_out`."""
+    graded = [case for case in held_out if case.birads in CATEGORIES]
+    for name, cases in (("validation", graded), ("training", training)):
+        if missing := set(CATEGORIES) - {case.birads for case in cases}:
+            raise SetupError(
+                f"The {name} patients have no ROI of category {min(missing)}. Add more cases."
+            )
+    heads = graded[0].scores
+    return Rule(
+        projection=None if heads.projection is None else _projection(graded, training),
+        probabilities=None if heads.log_probabilities is None else _probabilities(graded),
+        malignancy=None if heads.malignancy_logit is None else _malignancy(held_out),
+    )
+
+
+def fuse_views(cases: Sequence[Case]) -> list[Case]:
+    """A case for each lesion, with its higher assessment where the views differ."""
+    lesions = defaultdict(list)
+    for case in cases:
+        lesions[case.lesion].append(case)
+    return [
+        Case(
+            fuse([view.scores for view in views]),
+            lesion,
+            views[0].lesion_type,
+            max(view.birads for view in views),
+            any(view.malignant for view in views),
+        )
+        for lesion, views in lesions.items()
+    ]
+
+
+def category_malignancy(
+    rule: Rule, held_out: Sequence[Case], source: str
+) -> dict[int, CategoryMalignancy]:
+    """Counted by lesion: two views of one cancer are not two pieces of evidence."""
+    outcomes: dict[int, list[bool]] = {category: [] for category in CATEGORIES}
+    for lesion in fuse_views(held_out):
+        outcomes[rule.decide(lesion.scores).birads].append(lesion.malignant)
+    return {
+        category: CategoryMalignancy(
+            rate=sum(each) / len(each) if each else None,
+            interval=exact_interval(sum(each), len(each)) if each else None,
+            source=f"{sum(each)} of {len(each)} lesions; {source}",
+        )
+        for category, each in outcomes.items()
+    }
+
+
+def _projection(graded: Sequence[Case], training: Sequence[Case]) -> ProjectionRule:
+    centroids = [
+        np.mean(np.array([case.scores.projection for case in training if case.birads == category]))
+        for category in CATEGORIES
+    ]
+    if (np.diff(centroids) <= 0).any():
+        raise SetupError("The OHPLall centroids do not rise with the category. Train for longer.")
+    # Absolute error is the sum of the errors at each boundary, so each cut is fitted alone.
+    scores = [case.scores.projection for case in graded]
+    fits = [_logistic(scores, [case.birads >= k for case in graded]) for k in CATEGORIES[1:]]
+    cuts = np.maximum.accumulate([-offset / scale for scale, offset in fits])
+    return ProjectionRule.model_validate({"centroids": centroids, "cuts": cuts.tolist()})
+
+
+def _probabilities(graded: Sequence[Case]) -> ProbabilityRule:
+    scale, offsets = _scale_and_offsets(
+        [case.scores.log_probabilities for case in graded],
+        [CATEGORIES.index(case.birads) for case in graded],
+    )
+    return ProbabilityRule.model_validate({"scale": scale, "offsets": offsets})
+
+
+def _malignancy(cases: Sequence[Case]) -> MalignancyRule:
+    """The highest threshold that catches 95% of each kind's cancers, by view and by lesion."""
+    if len({case.malignant for case in cases}) < 2:
+        raise SetupError("The validation patients need both cancers and benign lesions.")
+    logits = [case.scores.malignancy_logit for case in cases]
+    scale, offset = _logistic(logits, [case.malignant for case in cases])
+    rule = MalignancyRule(scale=scale, offset=offset, threshold=1)
+    limits = []
+    for group in (cases, fuse_views(cases)):
+        for kind in LesionType:
+            cancers = [c.scores for c in group if c.malignant and c.lesion_type is kind]
+            if ranked := sorted(s.malignancy_logit or 0.0 for s in cancers):
+                limits.append(ranked[int(len(ranked) * (1 - SENSITIVITY))])
+    return rule.model_copy(update={"threshold": rule.calibrate(min(limits))})
+
+
+def _logistic(scores: Sequence[float | None], truth: Sequence[bool]) -> tuple[float, float]:
+    scale, (low, high) = _scale_and_offsets([(0.0, score) for score in scores], truth)
+    return scale, high - low
+
+
+def _scale_and_offsets(logits: Sequence[object], labels: ArrayLike) -> tuple[float, list[float]]:
+    """Maximum likelihood for softmax(scale·logits + offsets), with a weak pull towards no change."""
+    x, y = np.array(logits, float), np.array(labels, int)
+
+    def cost(guess: np.ndarray) -> float:
+        log_p = special.log_softmax(np.exp(guess[0]) * x + guess[1:], axis=1)
+        return float(-log_p[np.arange(len(y)), y].sum() + 0.05 * (guess**2).sum())
+
+    best = optimize.minimize(cost, np.zeros(1 + x.shape[1])).x
+    return float(np.exp(best[0])), best[1:].tolist()
