@@ -1,0 +1,1 @@
+"""Makes the models that Mammorank serves. Needs the `train` extra."""
