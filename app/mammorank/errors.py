@@ -1,7 +1,8 @@
 """The two ways Mammorank says no: to an input, and to its own configuration."""
 
+from collections.abc import Callable, Iterable, Mapping
 from enum import StrEnum
-from typing import Self
+from typing import Any, Self
 
 
 class Code(StrEnum):
@@ -37,6 +38,8 @@ class Code(StrEnum):
     CONTRADICTION = "contradiction", 422, "Fields contradict each other"
     INVALID_REQUEST = "invalid_request", 422, "Invalid request"
     UNSUPPORTED_MEDIA_TYPE = "unsupported_media_type", 415, "Unsupported content type"
+    UNREADABLE_IMPORT = "unreadable_import", 422, "Table or message cannot be read"
+    AMBIGUOUS_DATES = "ambiguous_dates", 422, "Day-first or month-first dates"
     CONFLICT = "conflict", 409, "Conflicts with what is recorded"
     UNAUTHENTICATED = "unauthenticated", 401, "No valid token"
     FORBIDDEN = "forbidden", 403, "Not allowed for this role"
@@ -70,3 +73,13 @@ class Refusal(Exception):
 
 class SetupError(Exception):
     """A setting, bundle, database or data set that the operator must mend."""
+
+
+def describe(faults: Iterable[Mapping[str, Any]], spell: Callable[[str], str] = str) -> str:
+    """pydantic's faults by field name, without the values, which may identify a patient."""
+    sentences = []
+    for fault in faults:
+        name = ".".join(str(part) for part in fault["loc"] if part not in ("body", "query", "path"))
+        message = fault["msg"].removeprefix("Value error, ").rstrip(".")
+        sentences.append(f"{spell(name[:80])}: {message}." if name else f"{message}.")
+    return " ".join(sentences[:10])

@@ -1,6 +1,8 @@
 """The words of breast imaging that every package shares."""
 
+from datetime import timedelta
 from enum import StrEnum
+from typing import Self
 
 CATEGORIES = (2, 3, 4, 5)
 """The BI-RADS categories that a model can answer."""
@@ -8,10 +10,24 @@ CATEGORIES = (2, 3, 4, 5)
 BIOPSY_LINE = 4
 """The lowest category that is positive at a diagnostic exam."""
 
+SUSPICION = (1, 2, 3, 6, 0, 4, 5)
+"""Every BI-RADS category, ranked as when an exam takes its most pressing finding's."""
+
 NOTICE = "For research and quality assurance. Not a cleared medical device."
 
+WINDOW = timedelta(days=365)
+"""A tissue diagnosis this long after an exam, or sooner, is that exam's truth."""
 
-class LesionType(StrEnum):
+
+class Term(StrEnum):
+    """Read in any letter case."""
+
+    @classmethod
+    def _missing_(cls, value: object) -> Self | None:
+        return next((term for term in cls if term == str(value).strip().lower()), None)
+
+
+class LesionType(Term):
     CALCIFICATION = "calcification"
     MASS = "mass"
 
@@ -27,6 +43,30 @@ class Side(StrEnum):
         return cls(side) if side else None
 
 
-class Indication(StrEnum):
+class Indication(Term):
     SCREENING = "screening"
     DIAGNOSTIC = "diagnostic"
+
+
+class Outcome(Term):
+    """What a pathology result says, from least to most serious."""
+
+    UNRESOLVED = "unresolved"
+    BENIGN = "benign"
+    HIGH_RISK = "high-risk"
+    OTHER_MALIGNANCY = "other-malignancy"
+    DCIS = "dcis"
+    MALIGNANT = "malignant"
+    INVASIVE = "invasive"
+
+    @property
+    def severity(self) -> int:
+        return _SEVERITY[self]
+
+    @property
+    def is_cancer(self) -> bool:
+        """Breast cancer, as the audit counts it."""
+        return _SEVERITY[self] >= _SEVERITY[Outcome.DCIS]
+
+
+_SEVERITY = {outcome: rank for rank, outcome in enumerate(Outcome)}

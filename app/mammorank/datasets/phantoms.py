@@ -52,7 +52,7 @@ def _texture(shape: tuple[int, int], rng: np.random.Generator) -> _Image:
 
 def _expose(density: _Image, rng: np.random.Generator) -> NDArray[np.uint16]:
     exposed = density + _blur(rng.standard_normal(density.shape, np.float32), 0.9) * 0.5
-    return np.clip(1600 + 150 * exposed, 0, 2**BITS - 1).astype(np.uint16)
+    return np.asarray(np.clip(1600 + 150 * exposed, 0, 2**BITS - 1), np.uint16)
 
 
 def _mass(shape: tuple[int, int], suspicion: float, rng: np.random.Generator) -> _Image:

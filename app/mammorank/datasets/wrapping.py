@@ -22,7 +22,8 @@ def secondary_capture(
     dataset.Modality, dataset.BodyPartExamined, dataset.ConversionType = "MG", "BREAST", "WSD"
     if spacing:
         dataset.PixelSpacing = list(spacing)
-    dataset.update(elements)
+    for keyword, value in elements.items():
+        setattr(dataset, keyword, value)
     return dataset
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset, uid
 from pydicom.encaps import get_frame
-from pydicom.pixels import convert_color_space, pixel_array
-from pydicom.pixels.utils import get_expected_length
+from pydicom.pixels.processing import convert_color_space
+from pydicom.pixels.utils import get_expected_length, pixel_array
 
 from mammorank.errors import Code, Refusal
 from mammorank.imaging.dicom import cut_short, first, text
@@ -77,6 +77,8 @@ def _jpeg(dataset: Dataset) -> Pixels:
     # libjpeg takes unmarked colour for YCbCr. It must not convert: the DICOM header decides.
     space = "RGB" if dataset.SamplesPerPixel == 3 else None
     pixels = imagecodecs.jpeg8_decode(frame, colorspace=space, outcolorspace=space)
+    if (pixels[-1] == 2 ** (bits - 1)).all():  # what libjpeg gives for rows after the data ends
+        raise cut_short()
     return _to_rgb(_signed_as_declared(pixels, dataset, bits), dataset)
 
 

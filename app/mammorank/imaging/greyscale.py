@@ -42,7 +42,8 @@ def brightness(stored: Pixels, dataset: Dataset) -> NDArray[np.float32]:
         levels = -levels
     if not np.isfinite(levels).all():
         raise ValueError("a rescale or window value is not a number")
-    return (levels - levels.min()).astype(np.float32)[stored.astype(np.intp) - low]
+    table = np.asarray(levels - levels.min(), np.float32)
+    return table[np.subtract(stored, low, dtype=np.int32)]
 
 
 def _grey(rgb: Pixels) -> NDArray[np.float32]:
@@ -97,7 +98,7 @@ def _look_up(levels: _Levels, table: Dataset, dataset: Dataset) -> _Levels:
     if len(entries) < count:
         raise ValueError("a LUT is shorter than its descriptor says")
     index = np.clip(np.rint(levels) - _as_stored(start, dataset), 0, count - 1).astype(np.intp)
-    return np.asarray(entries, np.float64)[index]
+    return np.asarray(np.take(entries, index), np.float64)
 
 
 def _as_stored(value: int, dataset: Dataset) -> int:

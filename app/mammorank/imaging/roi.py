@@ -1,5 +1,6 @@
 """A region of interest: its pixels, where they came from, and how large they are."""
 
+import hashlib
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -65,6 +66,10 @@ class Roi:
             return None
         rows, columns = self.pixels.shape
         return columns * self.spacing.x, rows * self.spacing.y
+
+    def sha256(self) -> str:
+        """Changes with the image's window or polarity, even when its stored values do not."""
+        return hashlib.sha256(np.ascontiguousarray(self.pixels, "<u2").data).hexdigest()
 
     def crop(self, box: Box) -> "Roi":
         padding = None if self.padding is None else self.padding[box.slices]

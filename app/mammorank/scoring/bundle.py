@@ -7,9 +7,9 @@ from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
-from mammorank.errors import SetupError
+from mammorank.errors import SetupError, describe
 from mammorank.imaging.canvas import Canvas
 from mammorank.scoring.rule import Part, Rule
 
@@ -42,10 +42,19 @@ class Manifest(Part, frozen=True):
     rule: Rule
     category_malignancy: dict[int, CategoryMalignancy] = Field(min_length=4)
     self_check: SelfCheck
-    figures: dict[str, float | None] = {}
+    figures: dict[str, float | None]
     """Measured on the validation patients."""
-    provenance: dict[str, Any] = {}
+    provenance: dict[str, Any]
     """The data and the config that made it."""
+
+
+class ModelIdentity(BaseModel, frozen=True):
+    name: str
+    sha256: str
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} ({self.sha256[:8]})"
 
 
 @dataclass(frozen=True)
@@ -54,6 +63,14 @@ class Bundle:
     sha256: str
     """Of the manifest, which holds the network's hash: it changes whenever an answer could."""
     network: bytes
+
+    @property
+    def identity(self) -> ModelIdentity:
+        return ModelIdentity(name=self.manifest.name, sha256=self.sha256)
+
+
+def sha256_of(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
 
 
 def default_folder() -> Path:
@@ -79,19 +96,16 @@ def read_bundle(folder: Path) -> Bundle:
             f"A model is a folder with {MANIFEST} and {NETWORK}."
         ) from None
     except (ValueError, KeyError, TypeError) as error:
-        cause: object = error
-        if isinstance(error, ValidationError):
-            fault = error.errors()[0]
-            cause = f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
+        cause = describe(error.errors()) if isinstance(error, ValidationError) else error
         raise SetupError(
             f"{folder / MANIFEST} is not a valid manifest ({cause}). Copy the bundle again."
         ) from None
-    if hashlib.sha256(network).hexdigest() != manifest.network_sha256:
+    if sha256_of(network) != manifest.network_sha256:
         raise SetupError(
             f"{folder / NETWORK} is not the file that its manifest describes. "
             "Copy the bundle again."
         )
-    return Bundle(manifest, hashlib.sha256(text).hexdigest(), network)
+    return Bundle(manifest, sha256_of(text), network)
 
 
 def write_bundle(folder: Path, manifest: Manifest, network: bytes) -> None:

@@ -29,14 +29,21 @@ class Case:
     """One scored view whose truth is known."""
 
     scores: Scores
-    lesion: Hashable
+    lesion: tuple[Hashable, ...]
+    """Equal for the views of one lesion. It begins with the patient."""
     lesion_type: LesionType
     birads: int
     malignant: bool
 
 
-def fit_rule(held_out: Sequence[Case], training: Sequence[Case]) -> Rule:
-    """`training` gives the centroids, as in the paper. All else comes from `held_out`."""
+def fit_rule(
+    held_out: Sequence[Case], training: Sequence[Case], told_less: Sequence[Sequence[Case]] = ()
+) -> Rule:
+    """`training` gives the centroids, as in the paper. All else comes from `held_out`.
+
+    `told_less` is the held-out cases again, as scored without their size or type. The malignancy
+    threshold must hold for those too.
+    """
     graded = [case for case in held_out if case.birads in CATEGORIES]
     for name, cases in (("validation", graded), ("training", training)):
         if missing := set(CATEGORIES) - {case.birads for case in cases}:
@@ -47,7 +54,7 @@ def fit_rule(held_out: Sequence[Case], training: Sequence[Case]) -> Rule:
     return Rule(
         projection=None if heads.projection is None else _projection(graded, training),
         probabilities=None if heads.log_probabilities is None else _probabilities(graded),
-        malignancy=None if heads.malignancy_logit is None else _malignancy(held_out),
+        malignancy=None if heads.malignancy_logit is None else _malignancy(held_out, told_less),
     )
 
 
@@ -107,7 +114,7 @@ def _probabilities(graded: Sequence[Case]) -> ProbabilityRule:
     return ProbabilityRule.model_validate({"scale": scale, "offsets": offsets})
 
 
-def _malignancy(cases: Sequence[Case]) -> MalignancyRule:
+def _malignancy(cases: Sequence[Case], told_less: Sequence[Sequence[Case]]) -> MalignancyRule:
     """The highest threshold that catches 95% of each kind's cancers, by view and by lesion."""
     if len({case.malignant for case in cases}) < 2:
         raise SetupError("The validation patients need both cancers and benign lesions.")
@@ -115,7 +122,7 @@ def _malignancy(cases: Sequence[Case]) -> MalignancyRule:
     scale, offset = _logistic(logits, [case.malignant for case in cases])
     rule = MalignancyRule(scale=scale, offset=offset, threshold=1)
     limits = []
-    for group in (cases, fuse_views(cases)):
+    for group in (cases, *told_less, *map(fuse_views, (cases, *told_less))):
         for kind in LesionType:
             cancers = [c.scores for c in group if c.malignant and c.lesion_type is kind]
             if ranked := sorted(s.malignancy_logit or 0.0 for s in cancers):
@@ -129,7 +136,7 @@ def _logistic(scores: Sequence[float | None], truth: Sequence[bool]) -> tuple[fl
 
 
 def _scale_and_offsets(logits: Sequence[object], labels: ArrayLike) -> tuple[float, list[float]]:
-    """Maximum likelihood for softmax(scale·logits + offsets), with a weak pull towards no change."""
+    """Maximum likelihood for softmax(scale·logits + offsets), pulled weakly to no change."""
     x, y = np.array(logits, float), np.array(labels, int)
 
     def cost(guess: np.ndarray) -> float:

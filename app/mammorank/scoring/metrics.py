@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special, stats
+from scipy import special
 
 
 def mze(truth: ArrayLike, predicted: ArrayLike) -> float:
@@ -24,17 +24,19 @@ def qwk(truth: ArrayLike, predicted: ArrayLike) -> float:
 
 def auc(malignant: ArrayLike, score: ArrayLike) -> float:
     """Area under the ROC curve, ties counting half. NaN without both outcomes."""
-    cancer = np.asarray(malignant, bool)
-    cancers, others = cancer.sum(), (~cancer).sum()
-    if not (cancers and others):
+    cancer, scores = np.asarray(malignant, bool), np.asarray(score, float)
+    cancers, others = scores[cancer], np.sort(scores[~cancer])
+    if not (cancers.size and others.size) or np.isnan(scores).any():
         return np.nan
-    rank_sum = stats.rankdata(score)[cancer].sum()
-    return float((rank_sum - cancers * (cancers + 1) / 2) / (cancers * others))
+    below, not_above = (np.searchsorted(others, cancers, side) for side in ("left", "right"))
+    return float((below + not_above).mean() / (2 * others.size))
 
 
 def calibration_error(malignant: ArrayLike, probability: ArrayLike, bins: int = 10) -> float:
     """Expected calibration error over bins of equal width."""
     p = np.asarray(probability, float)
+    if np.isnan(p).any():
+        return np.nan
     gaps = np.bincount(np.minimum(p * bins, bins - 1).astype(int), np.asarray(malignant) - p)
     return float(np.abs(gaps).sum() / len(p))
 

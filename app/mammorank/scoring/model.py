@@ -1,5 +1,6 @@
 """A loaded bundle: ROI in, scores out."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,7 +29,7 @@ class Model:
 
     def __init__(self, folder: Path, device: Device = "auto") -> None:
         bundle = read_bundle(folder)
-        self.manifest, self.sha256 = bundle.manifest, bundle.sha256
+        self.manifest, self.sha256, self.identity = bundle.manifest, bundle.sha256, bundle.identity
         self._session = Session(bundle.network, device)
         self.device = self._session.device
         self._check_self()
@@ -61,6 +62,11 @@ class Model:
                     f"The model does not give its recorded {name} on this {self.device} device. "
                     "Install the versions in constraints.txt, or choose another MAMMORANK_DEVICE."
                 )
+
+
+def cores() -> int:
+    """How many ROIs this process can usefully score at once."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _not_tissue() -> Refusal:

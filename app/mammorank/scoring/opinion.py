@@ -2,14 +2,9 @@
 
 from pydantic import BaseModel, Field
 
-from mammorank.scoring.bundle import CategoryMalignancy, Manifest
+from mammorank.scoring.bundle import CategoryMalignancy, Manifest, ModelIdentity
 from mammorank.scoring.rule import Scores
 from mammorank.terms import CATEGORIES, NOTICE
-
-
-class ModelIdentity(BaseModel):
-    name: str
-    sha256: str
 
 
 class Opinion(BaseModel, use_attribute_docstrings=True):

@@ -86,6 +86,12 @@ class Rule(Part, frozen=True):
     probabilities: ProbabilityRule | None = None
     malignancy: MalignancyRule | None = None
 
+    @model_validator(mode="after")
+    def _gives_a_category(self) -> Self:
+        if not (self.projection or self.probabilities):
+            raise ValueError("a rule needs a projection or probabilities")
+        return self
+
     def decide(self, scores: Scores) -> Decision:
         """The median category, which minimises absolute error, unless cancer is too likely."""
         probabilities = None

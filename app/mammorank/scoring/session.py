@@ -1,5 +1,6 @@
 """ONNX Runtime on the chosen device, one ROI at a time."""
 
+import ctypes
 import os
 from typing import Any, Literal
 
@@ -19,7 +20,6 @@ Device = Literal["auto", "cpu", "cuda"]
 Outputs = dict[str, NDArray[np.float32]]
 
 _CUDA = "CUDAExecutionProvider"
-_FATAL_ONLY = 4
 
 
 class Session:
@@ -28,13 +28,8 @@ class Session:
     def __init__(self, network: bytes, device: Device = "cpu") -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # a pool's idle threads spin and starve the web server
-        # Without this, 8-bit products overflow on processors that lack VNNI.
-        options.add_session_config_entry("session.x64quantprecision", "1")
-        providers: list[Any] = ["CPUExecutionProvider"]
-        if device != "cpu" and _cuda_is_usable():
-            providers.insert(0, (_CUDA, {"use_tf32": "0"}))
-        self._session = onnxruntime.InferenceSession(
-            network, options, providers, enable_fallback=False
+        self._session = (device != "cpu" and _on_cuda(network, options)) or (
+            onnxruntime.InferenceSession(network, options, ["CPUExecutionProvider"])
         )
         self.device = "cuda" if _CUDA in self._session.get_providers() else "cpu"
         if device == "cuda" and self.device != "cuda":
@@ -61,12 +56,15 @@ def check_input(canvas: Canvas) -> NetworkInput:
     return prepare(Roi.stretched(pattern, Spacing(0.05, 0.05)), canvas)
 
 
-def _cuda_is_usable() -> bool:
-    """The GPU build lists CUDA on any machine, so ask whether it can see a device."""
+def _on_cuda(network: bytes, options: Any) -> Any:
+    """A session that tries CUDA first, or None. The GPU build lists CUDA on any machine."""
     if _CUDA not in onnxruntime.get_available_providers():
-        return False
-    onnxruntime.set_default_logger_severity(_FATAL_ONLY)
-    if not any(each.device.vendor_id == 0x10DE for each in onnxruntime.get_ep_devices()):
-        return False
-    onnxruntime.preload_dlls()
-    return True
+        return None
+    try:
+        # The driver comes first: loading CUDA's own libraries takes seconds.
+        ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
+        onnxruntime.preload_dlls()
+        providers = [(_CUDA, {"use_tf32": "0"}), "CPUExecutionProvider"]
+        return onnxruntime.InferenceSession(network, options, providers, enable_fallback=False)
+    except Exception:  # the runtime's errors share no other base class
+        return None

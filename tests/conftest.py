@@ -1,0 +1,76 @@
+import os
+import shutil
+import uuid
+from pathlib import Path
+
+import psycopg
+import pytest
+import sqlalchemy as sa
+from hypothesis import HealthCheck, settings
+from tests.fixture_model import write_fixture_model
+from tests.site import Site
+
+from mammorank.settings import Settings
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
+)
+settings.load_profile("seeded")
+
+
+def lacking(what):
+    """Skip on a developer's machine. In CI, nothing may be skipped."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+@pytest.fixture(autouse=True)
+def _own_environment(monkeypatch, tmp_path):
+    for name in list(os.environ):
+        if name.startswith("MAMMORANK_") and not name.startswith("MAMMORANK_TEST_"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("MAMMORANK_DATA_DIR", str(tmp_path / "data"))
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not (folder := os.environ.get("MAMMORANK_TEST_DATA")):
+        lacking("real data in MAMMORANK_TEST_DATA")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def program():
+    return lambda name: shutil.which(name) or lacking(f"{name} on the PATH")
+
+
+@pytest.fixture(scope="session")
+def fixture_model(tmp_path_factory):
+    return write_fixture_model(tmp_path_factory.mktemp("model"))
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request):
+    if request.param == "sqlite":
+        yield None
+        return
+    if not (server := os.environ.get("MAMMORANK_TEST_POSTGRES")):
+        lacking("a PostgreSQL URL in MAMMORANK_TEST_POSTGRES")
+    name = f"test_{uuid.uuid4().hex}"
+    with psycopg.connect(server, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+        yield sa.make_url(server).set(database=name).render_as_string(hide_password=False)
+        connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def site(database_url, fixture_model):
+    """A service with the fixture model, on each database in turn."""
+    with Site(Settings(database_url=database_url, model=fixture_model)) as running:
+        yield running
+
+
+@pytest.fixture
+def small_site(fixture_model):
+    """The same on SQLite alone, for behaviour that no database affects."""
+    with Site(Settings(model=fixture_model)) as running:
+        yield running

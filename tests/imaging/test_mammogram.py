@@ -1,0 +1,128 @@
+from datetime import date
+
+import numpy as np
+import pytest
+from pydicom import uid
+from tests.images import dataset, dicom, encapsulated, item, rgb, roi_of, texture
+
+from mammorank.datasets.wrapping import to_bytes
+from mammorank.errors import Refusal
+from mammorank.imaging.mammogram import Mammogram
+from mammorank.imaging.roi import Box, Roi, Spacing
+
+MAMMOGRAPHY = {"SOPClassUID": uid.DigitalMammographyXRayImageStorageForPresentation}
+GREY = (texture() >> 4).astype(np.uint8)
+
+
+def without_pixels():
+    made = dataset()
+    del made.PixelData
+    return to_bytes(made)
+
+
+def kind(*more):
+    return dicom(ImageType=["DERIVED", "PRIMARY", *more])
+
+
+@pytest.mark.parametrize(
+    ("code", "file"),
+    [
+        ("not_dicom", b""),
+        ("not_dicom", b"patient,side\n" * 100),
+        ("no_pixels", without_pixels()),
+        ("not_mammography", dicom(Modality="US")),
+        ("not_mammography", dicom(BodyPartExamined="CHEST")),
+        ("not_mammography", dicom(Modality="CR", BodyPartExamined="")),
+        ("not_mammography", dicom(SOPClassUID=uid.MRImageStorage, Modality="OT")),
+        ("for_processing", dicom(PresentationIntentType="FOR PROCESSING")),
+        ("for_processing", dicom(SOPClassUID=uid.DigitalMammographyXRayImageStorageForProcessing)),
+        ("multi_frame", dicom(np.stack([texture()] * 2))),
+        ("unsupported_view", kind("STEREO_SCOUT")),
+        ("unsupported_view", kind("POSTFIRE")),
+        ("unsupported_view", kind("POST_CONTRAST", "SUBTRACTION")),
+        ("unsupported_view", kind("TOMOSYNTHESIS", "NONE")),
+        ("unsupported_view", dicom(ViewCodeSequence=[item(CodeValue="127457009")])),
+        ("unsupported_encoding", encapsulated(b"video!", uid.MPEG4HP41, texture())),
+        ("colour", to_bytes(rgb(np.dstack([GREY, GREY, 255 - GREY])))),
+        ("colour", dicom(PhotometricInterpretation="PALETTE COLOR")),
+        ("blank", dicom(np.full((64, 64), 900, np.uint16))),
+        ("blank", dicom((texture() > 1600).astype(np.uint8))),
+        ("blank", dicom(WindowCenter=9000, WindowWidth=10)),
+        ("roi_too_small", dicom(texture()[:20])),
+        ("image_too_large", dicom(Rows=60000, Columns=60000)),
+        ("implausible_spacing", dicom(PixelSpacing=[50, 50])),
+        ("invalid_dicom", dicom(Columns=70)),
+        ("contradiction", dicom(ImageLaterality="L", Laterality="R")),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_refusals_give_a_code_a_cause_and_a_remedy(code, file):
+    with pytest.raises(Refusal, match=rf"^{code}: \S.+\. [A-Z].+\.$"):
+        roi_of(file)
+
+
+def test_x_is_the_column_and_y_the_row():
+    pixels = texture(90, 200)
+    roi = roi_of(dicom(pixels), Box(150, 10, 40, 70))
+    np.testing.assert_array_equal(roi.pixels, Roi.stretched(pixels[10:80, 150:190]).pixels)
+
+
+@pytest.mark.parametrize("box", [(-1, 0, 30, 30), (51, 0, 30, 30), (0, 35, 30, 30), (0, 0, 64, 80)])
+def test_a_box_outside_the_image_is_refused(box):
+    with pytest.raises(Refusal, match=r"^box_outside_image"):
+        roi_of(dicom(), Box(*box))
+
+
+@pytest.mark.parametrize(
+    ("columns", "elements", "is_whole"),
+    [
+        (3841, {}, False),
+        (3841, {"PixelSpacing": [0.047, 0.047]}, False),
+        (4300, {}, True),
+        (2100, {"PixelSpacing": [0.1, 0.1]}, True),
+        (590, {"PixelSpacing": [0.1, 0.1], **MAMMOGRAPHY}, False),
+        (610, {"PixelSpacing": [0.1, 0.1], **MAMMOGRAPHY}, True),
+    ],
+)
+def test_a_whole_image_needs_a_box(columns, elements, is_whole):
+    file = dicom(texture(30, columns), **elements)
+    if is_whole:
+        with pytest.raises(Refusal, match=r"^roi_required"):
+            roi_of(file)
+    assert roi_of(file, Box(0, 0, columns, 30) if is_whole else None).pixels.shape == (30, columns)
+
+
+@pytest.mark.parametrize(
+    ("calibrated", "detector", "factor", "expected"),
+    [
+        (None, None, None, None),
+        ([0, 0], None, None, None),
+        ([0.06, 0.07], [0.1, 0.1], 2, (0.06, 0.07)),
+        (None, [0.1, 0.1], None, (0.1, 0.1)),
+        (None, [0.1, 0.1], 2, (0.05, 0.05)),
+        ([0.1, 0.1], [0.1, 0.1], 2, (0.05, 0.05)),
+    ],
+)
+def test_spacing_is_at_the_breast_or_unknown(calibrated, detector, factor, expected):
+    file = dicom(
+        PixelSpacing=calibrated,
+        ImagerPixelSpacing=detector,
+        EstimatedRadiographicMagnificationFactor=factor,
+    )
+    assert roi_of(file).spacing == expected
+    assert roi_of(file, None, Spacing(0.2, 0.2)).spacing == (0.2, 0.2)
+
+
+def test_the_header_gives_patient_side_view_and_date():
+    file = dicom(
+        PatientID="007",
+        PatientName="Fantôme^Синтетик",
+        Laterality="R",
+        StudyDate="20240229",
+        ViewCodeSequence=[item(CodeValue="399368009")],
+        ImageType=["DERIVED", "PRIMARY", "TOMOSYNTHESIS", "GENERATED_2D"],
+    )
+    header = Mammogram.from_bytes(file).header
+    assert (header.patient_id, header.patient_name) == ("007", "Fantôme^Синтетик")
+    assert (header.side, header.view, header.exam_date) == ("R", "MLO", date(2024, 2, 29))
+    assert header.synthetic_2d

@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import expit, log_softmax
+
+from mammorank.errors import SetupError
+from mammorank.scoring.fitting import Case, category_malignancy, fit_rule, fuse_views
+from mammorank.scoring.rule import Rule, Scores
+from mammorank.terms import LesionType
+
+RULE = Rule.model_validate(
+    {
+        "projection": {"centroids": (0, 1, 2, 3), "cuts": (0.9, 1.1, 2.5)},
+        "probabilities": {"scale": 1, "offsets": (0, 0, 0, 0)},
+        "malignancy": {"scale": 1, "offset": 0, "threshold": 0.5},
+    }
+)
+numbers = st.floats(-1000, 1000)
+scores = st.builds(Scores, numbers, st.lists(numbers, min_size=4, max_size=4), numbers)
+
+
+def view(probabilities, logit=-5.0):
+    return Scores(0.0, np.log(probabilities).tolist(), logit)
+
+
+def test_the_category_is_the_median_and_not_the_most_probable():
+    assert RULE.decide(view([0.4, 0.05, 0.3, 0.25])).birads == 4
+
+
+def test_without_probabilities_the_cuts_decide_and_not_the_nearest_centroid():
+    assert RULE.decide(Scores(projection=0.8))[:3] == (2, None, None)
+    assert RULE.projection.nearest(0.8) == 3
+
+
+@given(st.lists(scores, min_size=1, max_size=3), st.booleans())
+def test_from_the_threshold_up_the_category_is_4_or_5(views, one_finding):
+    decision = RULE.decide_lesion(views, one_finding=one_finding)
+    assert decision.birads >= 4 or decision.malignancy_probability < 0.5
+    assert sum(decision.probabilities) == pytest.approx(1)
+
+
+def test_views_of_one_finding_are_averaged_and_other_rois_are_not():
+    views = [view([0.97, 0.01, 0.01, 0.01], -4), view([0.2, 0.1, 0.6, 0.1], 2)]
+    assert RULE.decide_lesion(views, one_finding=True)[:2] == (2, pytest.approx(expit(-1)))
+    assert RULE.decide_lesion(views, one_finding=False)[:2] == (4, pytest.approx(expit(2)))
+
+
+def simulated(count):
+    """A network that is twice as sure as it should be, and lower on calcifications."""
+    rng = np.random.default_rng(0)
+    for number in range(count):
+        kind, latent = list(LesionType)[number % 2], rng.normal(0, 1.5)
+        truth = log_softmax(-((latent - np.array([-1.5, -0.5, 0.5, 1.5])) ** 2))
+        birads, malignant = 2 + rng.choice(4, p=np.exp(truth)), rng.random() < expit(latent)
+        for _ in range(2):
+            logit = 2 * latent + rng.normal(0, 0.1) - 0.5 * (kind is LesionType.CALCIFICATION)
+            said = Scores(latent, (2 * truth).tolist(), logit)
+            yield Case(said, (number,), kind, int(birads), bool(malignant))
+
+
+def test_fitting_calibrates_and_catches_95_percent_of_each_kinds_cancers():
+    cases = list(simulated(1500))
+    rule = fit_rule(cases, cases)
+    assert rule.probabilities.scale == pytest.approx(0.5, abs=0.05)
+    assert rule.malignancy.scale == pytest.approx(0.5, abs=0.07)
+    assert rule.projection.cuts == pytest.approx((-1, 0, 1), abs=0.2)
+    caught = [
+        np.mean([rule.decide(c.scores)[1] >= rule.malignancy.threshold for c in cancers])
+        for group in (cases, fuse_views(cases))
+        for kind in LesionType
+        if (cancers := [c for c in group if c.malignant and c.lesion_type is kind])
+    ]
+    assert 0.95 <= min(caught) < 0.956
+    rates = category_malignancy(rule, cases, "simulated")
+    assert rates[2].rate < rates[4].rate < rates[5].rate
+
+
+def test_fitting_declines_without_every_category():
+    cases = [case for case in simulated(200) if case.birads != 3]
+    with pytest.raises(SetupError, match="no ROI of category 3"):
+        fit_rule(cases, cases)
