@@ -14,7 +14,7 @@ _SMALLEST_SIDE = 32
 
 def augment(roi: Roi, rng: np.random.Generator) -> Roi:
     """A varied copy, before the canvas is made, whose spacing still tells its true size."""
-    image = _rebox(roi.pixels.astype(np.float32) / WHITE, rng)
+    image = _rebox(np.divide(roi.pixels, WHITE, dtype=np.float32), rng)
     rows = len(image)
     if rng.random() < 0.4:
         image = _coarsen(image, rng.uniform(1.2, 2.3))
@@ -33,7 +33,7 @@ def augment(roi: Roi, rng: np.random.Generator) -> Roi:
 
 def _rebox(image: _Image, rng: np.random.Generator) -> _Image:
     """Turn, mirror, and move each edge of the box. Tissue beyond the crop is its reflection."""
-    image = np.rot90(image[:, :: rng.choice([-1, 1])], rng.integers(4))
+    image = np.rot90(image[:, :: rng.choice([-1, 1])], int(rng.integers(4)))
     size = np.array(image.shape[::-1])
     box = np.rint(size * rng.uniform(0.8, 1.15) * rng.uniform(0.95, 1.05, 2)).astype(int)
     centre = size / 2 + size * rng.normal(0, 0.03, 2)

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from mammorank.errors import SetupError
+from mammorank.errors import SetupError, describe
 from mammorank.imaging.canvas import Canvas
 
 
@@ -57,6 +57,7 @@ class FitConfig(Section):
     weight_decay: float = Field(default=0.05, ge=0)
     averaging: float = Field(default=0.0, ge=0, lt=1)
     """Decay of the moving average of the weights. At 0 the last weights are kept."""
+    validate_every: int = Field(default=1, ge=1)
     mixed_precision: bool = True
     workers: int = Field(default=0, ge=0)
     """Processes that load images. On a CPU they only take cores from the network."""
@@ -69,6 +70,8 @@ class ExportConfig(Section):
 
 class Config(Section):
     name: str = Field(pattern=r"^[A-Za-z0-9][\w.-]*$")
+    notes: list[str] = []
+    """Limits to add to the model card."""
     seed: int = Field(default=0, ge=0)
     canvas: Canvas
     encoder: EncoderConfig
@@ -83,7 +86,6 @@ def read_config(path: Path) -> Config:
     try:
         return Config.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
-        raise SetupError(f"{path} is not a valid config. {'; '.join(faults)}.") from None
+        raise SetupError(f"{path} is not a valid config. {describe(error.errors())}") from None
     except (OSError, ValueError) as error:
         raise SetupError(f"{path} cannot be read as UTF-8 TOML: {error}.") from None

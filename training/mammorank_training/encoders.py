@@ -28,6 +28,11 @@ class Encoder(nn.Module, ABC):
     def stages(self) -> list[list[nn.Parameter]]:
         """Parameters by depth, from the input to the output."""
 
+    def texture(self, image: Tensor) -> Tensor:
+        """`forward`'s texture alone, which an encoder may reach with less work."""
+        texture: Tensor = self(image).texture
+        return texture
+
 
 def build_encoder(config: EncoderConfig, size: int, *, pretrained: bool) -> Encoder:
     if not timm.is_model(config.backbone):
@@ -65,11 +70,14 @@ class Transformer(Encoder):
         blocks = [list(block.parameters()) for block in self.vit.blocks]
         return [stem, *blocks[:-1], [*blocks[-1], *self.vit.norm.parameters()]]
 
-    def forward(self, image: Tensor) -> Encoded:
+    def texture(self, image: Tensor) -> Tensor:
+        return self.forward(image, blocks=self.frozen_blocks or None).texture
+
+    def forward(self, image: Tensor, blocks: int | None = None) -> Encoded:
         prefix, side = self.vit.num_prefix_tokens, self.vit.patch_embed.grid_size[0]
         tokens = self.vit.norm_pre(self.vit._pos_embed(self.vit.patch_embed(image)))
         texture = None
-        for depth, block in enumerate(self.vit.blocks, start=1):
+        for depth, block in enumerate(self.vit.blocks[:blocks], start=1):
             tokens = block(tokens)
             if depth == self.frozen_blocks:
                 texture = tokens[:, prefix:]

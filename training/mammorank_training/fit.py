@@ -19,6 +19,9 @@ from mammorank_training.network import Network
 from mammorank_training.samples import Samples
 
 CHECKPOINT = "checkpoint.pt"
+_NO_EFFECT: dict[str, Any] = dict.fromkeys(("name", "notes", "export"), True) | {
+    "fit": {"workers", "validate_every"}
+}
 
 
 def fit(
@@ -45,6 +48,18 @@ def fit(
         run.save(checkpoint)
         after_epoch(run.epoch, loss, run.kept)
     return run.kept.cpu()
+
+
+def mean_loss(network: Network, crops: Sequence[Crop], device: torch.device) -> float:
+    """Without augmentation. Batches are mixed, since OHPLall compares the classes within one."""
+    config, losses = network.config, []
+    order = np.random.default_rng(0).permutation(len(crops)).tolist()
+    for batch in DataLoader(Samples(crops, config.canvas), config.fit.batch_size, sampler=order):
+        batch = batch.to(device)
+        with torch.no_grad(), mixed_precision(config, device):
+            outputs = network(batch.image, batch.context)
+        losses.append(network.loss(outputs, batch).item())
+    return float(np.mean(losses))
 
 
 def mixed_precision(config: Config, device: torch.device) -> torch.autocast:
@@ -136,7 +151,7 @@ class _Run:
 
     def _identity(self) -> dict[str, Any]:
         """All that decides the weights."""
-        recipe = self.config.model_dump(exclude={"name": True, "export": True, "fit": {"workers"}})
+        recipe = self.config.model_dump(exclude=_NO_EFFECT)
         return recipe | {"crops": [crop.name for crop in self.crops]}
 
 

@@ -67,4 +67,4 @@ class Network(nn.Module):
         if targets.descriptors:
             errors = cross_entropy(outputs["descriptors"], batch.descriptors, reduction="none")
             terms.append(targets.descriptors * errors.sum(-1).mean())
-        return torch.stack(terms).sum()
+        return sum(terms, outputs["evidence"].sum() * 0)  # a batch may hold no graded crop

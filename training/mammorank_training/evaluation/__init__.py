@@ -1,0 +1,1 @@
+"""How good a bundle is, measured through the code that serves it."""

@@ -1,0 +1,109 @@
+"""Figures for a set of answers, with intervals that resample patients rather than crops."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mammorank.scoring import metrics
+from mammorank.scoring.fitting import Case, fuse_views
+from mammorank.scoring.rule import Rule
+from mammorank.terms import BIOPSY_LINE, CATEGORIES, LesionType
+
+RESAMPLES = 2000
+
+
+@dataclass(frozen=True)
+class Answers:
+    """A column for each thing known about some crops or lesions. NaN where a head is lacking."""
+
+    patient: NDArray[np.str_]
+    kind: NDArray[np.str_]
+    assessed: NDArray[np.int_]
+    malignant: NDArray[np.bool_]
+    birads: NDArray[np.int_]
+    suspicion: NDArray[np.float64]
+    """The malignancy probability, or whatever stands for it in an AUC."""
+    nearest: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, rule: Rule, cases: Sequence[Case]) -> Self:
+        decisions = [rule.decide(case.scores) for case in cases]
+        projections = [case.scores.projection for case in cases]
+        nearest = [
+            rule.projection and p is not None and rule.projection.nearest(p) for p in projections
+        ]
+        return cls(
+            patient=np.array([case.lesion[0] for case in cases], str),
+            kind=np.array([case.lesion_type for case in cases], str),
+            assessed=np.array([case.birads for case in cases], int),
+            malignant=np.array([case.malignant for case in cases], bool),
+            birads=np.array([decision.birads for decision in decisions], int),
+            suspicion=np.array([decision.malignancy_probability for decision in decisions], float),
+            nearest=np.array(nearest, float),
+        )
+
+    def __getitem__(self, rows: Any) -> Self:
+        return type(self)(*(getattr(self, column.name)[rows] for column in fields(self)))
+
+    def __len__(self) -> int:
+        return len(self.patient)
+
+    def graded(self, kind: LesionType | None = None) -> Self:
+        """Those assessed 2 to 5, as in the paper."""
+        return self[np.isin(self.assessed, CATEGORIES) & ((self.kind == kind) | (kind is None))]
+
+    def instead(self, birads: NDArray[np.int_], suspicion: NDArray[Any] | None = None) -> Self:
+        """Another's answers on the same crops. With no `suspicion`, the category stands for it."""
+        ranking = birads if suspicion is None else suspicion
+        return replace(self, birads=birads, suspicion=ranking.astype(float))
+
+
+Figure = Callable[[Answers], float]
+
+
+def _share(flags: NDArray[np.bool_]) -> float:
+    return float(flags.mean()) if flags.size else np.nan
+
+
+FIGURES: dict[str, Figure] = {
+    "mze": lambda a: metrics.mze(a.assessed, a.birads),
+    "mae": lambda a: metrics.mae(a.assessed, a.birads),
+    "qwk": lambda a: metrics.qwk(a.assessed, a.birads),
+    "auc": lambda a: metrics.auc(a.malignant, a.suspicion),
+    "sensitivity": lambda a: _share(a.birads[a.malignant] >= BIOPSY_LINE),
+    "specificity": lambda a: _share(a.birads[~a.malignant] < BIOPSY_LINE),
+    "nearest_centroid_mae": lambda a: metrics.mae(a.assessed, a.nearest),
+    "calibration_error": lambda a: metrics.calibration_error(a.malignant, a.suspicion),
+}
+
+
+def measure(name: str, answers: Answers) -> float:
+    return FIGURES[name](answers) if len(answers) else np.nan
+
+
+def figures_by_kind(rule: Rule, cases: Sequence[Case]) -> dict[str, float | None]:
+    """Keyed as "mass_mae" for one view and "mass_fused_mae" for a lesion's views together."""
+    found: dict[str, float] = {}
+    for infix, group in (("", cases), ("fused_", fuse_views(cases))):
+        for kind in LesionType:
+            answers = Answers.of(rule, group).graded(kind)
+            found |= {f"{kind}_{infix}{name}": measure(name, answers) for name in FIGURES}
+    return {name: None if np.isnan(value) else round(value, 4) for name, value in found.items()}
+
+
+def interval(name: str, answers: Answers, less: Answers | None = None) -> tuple[float, float]:
+    """The bootstrap 95% interval of a figure or, paired, of its lead over `less`."""
+    patients = [np.flatnonzero(answers.patient == each) for each in np.unique(answers.patient)]
+    rng, values = np.random.default_rng(0), []
+    for _ in range(RESAMPLES if patients else 0):
+        rows = np.concatenate(
+            [patients[at] for at in rng.integers(len(patients), size=len(patients))]
+        )
+        values.append(measure(name, answers[rows]) - (measure(name, less[rows]) if less else 0))
+    if np.isnan(values).all():
+        return np.nan, np.nan
+    low, high = np.nanquantile(values, [0.025, 0.975])
+    return float(low), float(high)
