@@ -1,0 +1,1 @@
+"""Radiologists' reads, and what each caller may see of a prediction."""

@@ -1,0 +1,64 @@
+"""Recording a radiologist's read, which reveals the model's opinion to them."""
+
+import sqlalchemy as sa
+from pydantic import BaseModel
+
+from mammorank.accounts.roles import Caller
+from mammorank.fields import Prose
+from mammorank.reading.answers import (
+    LesionOpinion,
+    Prediction,
+    answer,
+    find_lesion,
+    lesion_opinion,
+)
+from mammorank.reading.assessment import Assessment
+from mammorank.reading.blinding import has_seen
+from mammorank.records import tables as t
+from mammorank.records.chart import Lesion, standing
+from mammorank.records.database import Database
+
+
+class NewRead(Assessment, frozen=True):
+    note: Prose = ""
+
+
+class RecordedRead(BaseModel, use_attribute_docstrings=True):
+    reader: str
+    birads: int
+    subcategory: str
+    blind: bool
+    """Made before this reader could see the model's answer, and before any biopsy."""
+    lesion: LesionOpinion
+    predictions: list[Prediction]
+
+
+def record_read(database: Database, lesion_id: str, read: NewRead, reader: Caller) -> RecordedRead:
+    """A later read by the same reader is their second thought. Both are kept."""
+    with database.write(lesion_id) as connection:
+        lesion = find_lesion(connection, lesion_id)
+        blind = not (has_seen(connection, reader, lesion_id) or _biopsied(connection, lesion))
+        row = read.model_dump() | {"blind": blind}
+        connection.execute(
+            t.reads.insert(), row | {"lesion_id": lesion_id, "recorded_by": reader.name}
+        )
+        bundle = lesion.views[-1].bundle
+        views = [view for view in lesion.views if view.bundle == bundle]
+        return RecordedRead(
+            reader=reader.name,
+            birads=read.birads,
+            subcategory=read.subcategory,
+            blind=blind,
+            lesion=lesion_opinion(connection, lesion, bundle),
+            predictions=[answer(connection, view.prediction_id, reader) for view in views],
+        )
+
+
+def _biopsied(connection: sa.Connection, lesion: Lesion) -> bool:
+    """Whether any result since the exam is on record for this breast or these ROIs."""
+    filed_here = sa.select(t.filings.c.roi_id).where(t.filings.c.lesion_id == lesion.id)
+    about: sa.ColumnElement[bool] = t.results.c.roi_id.in_(filed_here)
+    if lesion.patient_id and lesion.exam_date:
+        about |= (t.results.c.side == lesion.side) & (t.results.c.biopsy_date >= lesion.exam_date)
+    known = sa.exists().where(t.results.c.patient_key == lesion.patient_key, about, standing())
+    return bool(connection.scalar(sa.select(known)))

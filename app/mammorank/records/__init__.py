@@ -1,0 +1,1 @@
+"""The database: its tables, migrations, and the queries that more than one package needs."""

@@ -1,0 +1,231 @@
+"""What was on record about lesions and their pathology at a given moment, as plain values."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from sys import intern
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from mammorank.records import tables as t
+from mammorank.records.database import Query, Row
+from mammorank.scoring.rule import Decision, Rule, Scores
+from mammorank.terms import BIOPSY_LINE, Outcome
+
+
+class View(NamedTuple):
+    """One ROI as one bundle scored it."""
+
+    prediction_id: str
+    instance_uid: str
+    box: str
+    bundle: str
+    birads: int
+    scores: Scores
+
+
+class Read(NamedTuple):
+    reader: str
+    birads: int
+    subcategory: str = ""
+    blind: bool = False
+
+
+@dataclass(slots=True, eq=False)
+class Lesion:
+    id: str
+    patient_key: str
+    patient_id: str
+    issuer: str
+    study_uid: str
+    side: str
+    label: str
+    exam_date: date | None = None
+    indication: str = ""
+    accession: str = ""
+    manufacturer: str = ""
+    synthetic_2d: bool = False
+    views: list[View] = field(default_factory=list)
+    reads: tuple[Read, ...] = ()
+    """In the order in which they were made."""
+    reported: Read | None = None
+    """The dictated category, which is the whole breast's."""
+
+    def decide(self, bundle: str, rule: Rule) -> Decision | None:
+        """The lesion's category from this bundle, if it scored any of its ROIs."""
+        views = [view for view in self.views if view.bundle == bundle]
+        if not views:
+            return None
+        scores = [view.scores for view in views]
+        return rule.decide_lesion(scores, one_finding=self._one_finding(views))
+
+    @property
+    def straddles(self) -> bool:
+        """It may be several findings, and the model put them on both sides of the biopsy line."""
+        for bundle in {view.bundle for view in self.views}:
+            views = [view for view in self.views if view.bundle == bundle]
+            sides = {view.birads >= BIOPSY_LINE for view in views}
+            if len(sides) > 1 and not self._one_finding(views):
+                return True
+        return False
+
+    def _one_finding(self, views: list[View]) -> bool:
+        return bool(self.label) and len({view.instance_uid for view in views}) == len(views)
+
+
+class Result(NamedTuple):
+    """A pathology result that stands, with any person's settlement applied."""
+
+    id: str
+    report_id: str
+    patient_key: str
+    patient_id: str
+    issuer: str
+    side: str
+    label: str
+    biopsy_date: date
+    outcome: Outcome | None
+    """None until a person has read the text."""
+    mark: tuple[str, str] | None = None
+    """The image and box of the prediction that it was posted against."""
+    lesion_id: str | None = None
+    """Where a person put it."""
+    no_lesion: bool = False
+    """A person found that it belongs to none of our lesions."""
+
+
+def load_lesions(
+    connection: sa.Connection, *conditions: sa.ColumnElement[bool], until: datetime | None = None
+) -> list[Lesion]:
+    """Lesions that meet `conditions` on their table and hold at least one ROI."""
+    later = t.filings.alias()
+    moved = sa.exists().where(
+        later.c.roi_id == t.filings.c.roi_id, later.c.seq > t.filings.c.seq, *_by(later, until)
+    )
+    query = (
+        sa.select(
+            *t.lesions.c["id", "patient_key", "patient_id", "issuer", "study_uid", "side", "label"],
+            *t.filings.c["exam_date", "indication"],
+            *t.rois.c["accession", "manufacturer", "synthetic_2d", "instance_uid", "box"],
+            *t.predictions.c["id", "bundle_sha256", "birads", *Scores._fields],
+        )
+        .select_from(t.lesions.join(t.filings).join(t.rois).join(t.predictions))
+        .where(~moved, *conditions, *_by(t.filings, until), *_by(t.predictions, until))
+        .order_by(t.predictions.c.seq)
+    )
+    found: dict[str, Lesion] = {}
+    for row in _stream(connection, query):
+        exam_date, indication, accession, maker, synthetic, image, box, id_, bundle = row[7:16]
+        if (lesion := found.get(row[0])) is None:
+            lesion = found[row[0]] = Lesion(*row[:7])
+        if exam_date and (not lesion.exam_date or exam_date < lesion.exam_date):
+            lesion.exam_date = exam_date
+        lesion.indication = intern(indication) or lesion.indication
+        lesion.accession = accession or lesion.accession
+        lesion.manufacturer = lesion.manufacturer or intern(maker)
+        lesion.synthetic_2d |= synthetic
+        lesion.views.append(View(id_, image, box, intern(bundle), row[16], Scores(*row[17:])))
+    return list(found.values())
+
+
+def add_reads(
+    connection: sa.Connection,
+    lesions: Collection[Lesion],
+    *,
+    everything: bool = False,
+    until: datetime | None = None,
+) -> None:
+    """Fill in `reads` and `reported`. With `everything`, a scan beats listing the lesions."""
+    by_id = {lesion.id: lesion for lesion in lesions}
+    query = sa.select(*t.reads.c["lesion_id", "recorded_by", "birads", "subcategory", "blind"])
+    if not everything:
+        query = query.where(t.reads.c.lesion_id.in_(by_id))
+    for lesion_id, *read in _in_order(connection, query, t.reads, until):
+        if lesion := by_id.get(lesion_id):
+            lesion.reads += (Read(*read),)
+
+    by_breast = defaultdict(list)
+    for lesion in lesions:
+        by_breast[lesion.accession, lesion.side].append(lesion)
+    table = t.reported_categories
+    query = sa.select(
+        *table.c["accession", "side", "indication", "reader", "birads", "subcategory"]
+    )
+    if not everything:
+        query = query.where(table.c.accession.in_({lesion.accession for lesion in lesions}))
+    for accession, side, indication, *read in _in_order(connection, query, table, until):
+        for lesion in by_breast.get((accession, side), ()):
+            lesion.reported = Read(*read)
+            lesion.indication = intern(indication) or lesion.indication
+
+
+def load_results(
+    connection: sa.Connection, *conditions: sa.ColumnElement[bool], until: datetime | None = None
+) -> list[Result]:
+    """Results that meet `conditions` on their table and have not been replaced or withdrawn."""
+    settled = t.settlements.alias()
+    latest = sa.select(sa.func.max(settled.c.seq)).where(
+        settled.c.result_id == t.results.c.id, *_by(settled, until)
+    )
+    query = (
+        sa.select(
+            *t.results.c[Result._fields[:9]],
+            *t.rois.c["instance_uid", "box"],
+            *t.settlements.c["outcome", "lesion_id", "no_lesion"],
+        )
+        .outerjoin_from(t.results, t.rois)
+        .outerjoin(t.settlements, t.settlements.c.seq == latest.scalar_subquery())
+        .where(standing(until), *conditions)
+    )
+    outcomes = {outcome.value: outcome for outcome in Outcome}
+    return [
+        Result._make(
+            (*own, outcomes.get(decided or read), image and (image, box), lesion_id, bool(nowhere))
+        )
+        for *own, read, image, box, decided, lesion_id, nowhere in _in_order(
+            connection, query, t.results, until
+        )
+    ]
+
+
+def load_patients(
+    connection: sa.Connection, keys: Collection[str]
+) -> tuple[list[Lesion], list[Result]]:
+    """All that matching these patients needs, including what a person linked across patients."""
+    lesions = load_lesions(connection, t.lesions.c.patient_key.in_(keys))
+    results = load_results(connection, t.results.c.patient_key.in_(keys))
+    settled_here = (
+        sa.select(t.settlements.c.result_id)
+        .join(t.lesions)
+        .where(t.lesions.c.patient_key.in_(keys))
+    )
+    if others := set(connection.scalars(settled_here)) - {result.id for result in results}:
+        results += load_results(connection, t.results.c.id.in_(others))
+    if others := {r.lesion_id for r in results if r.lesion_id} - {each.id for each in lesions}:
+        lesions += load_lesions(connection, t.lesions.c.id.in_(others))
+    return lesions, results
+
+
+def standing(until: datetime | None = None) -> sa.ColumnElement[bool]:
+    """The condition that a result had been recorded, and not retracted, by then."""
+    retracted = sa.exists().where(
+        t.retractions.c.result_id == t.results.c.id, *_by(t.retractions, until)
+    )
+    return sa.and_(~retracted, *_by(t.results, until))
+
+
+def _by(table: sa.FromClause, until: datetime | None) -> list[sa.ColumnElement[bool]]:
+    return [table.c.recorded_at < until] if until else []
+
+
+def _in_order(
+    connection: sa.Connection, query: Query, table: sa.Table, until: datetime | None
+) -> Iterator[Row]:
+    return _stream(connection, query.where(*_by(table, until)).order_by(table.c.seq))
+
+
+def _stream(connection: sa.Connection, query: Query) -> Iterator[Row]:
+    for rows in connection.execute(query).partitions(5000):
+        yield from rows

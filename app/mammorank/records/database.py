@@ -1,0 +1,135 @@
+"""Connections, transactions and migrations, on SQLite or PostgreSQL."""
+
+import os
+import threading
+import time
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any, Self
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from mammorank.errors import SetupError
+from mammorank.settings import Settings
+
+REVISION = "1"
+"""The newest migration. Naming it here spares most starts the import of Alembic."""
+
+MIGRATIONS = Path(__file__).with_name("migrations")
+
+Row = sa.Row[*tuple[Any, ...]]
+Query = sa.Select[*tuple[Any, ...]]
+
+_SQLITE_PRAGMAS = ("busy_timeout=60000", "synchronous=FULL", "foreign_keys=ON")
+
+
+class Database:
+    """Opening one creates it, or brings it up to date."""
+
+    def __init__(self, settings: Settings) -> None:
+        try:
+            self._engine = _engine(settings)
+            self._is_sqlite = self._engine.dialect.name == "sqlite"
+            self._turn = threading.Lock()
+            self._migrate()
+        except (OSError, sa.exc.SQLAlchemyError) as error:
+            cause = error.orig if isinstance(error, sa.exc.DBAPIError) else error
+            raise SetupError(
+                f"Cannot open the database: {str(cause).splitlines()[0]}. "
+                "Check MAMMORANK_DATA_DIR or MAMMORANK_DATABASE_URL."
+            ) from None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def read(self) -> Iterator[sa.Connection]:
+        """One consistent snapshot."""
+        with self._engine.connect() as connection:
+            snapshot = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+            connection.exec_driver_sql("BEGIN" if self._is_sqlite else snapshot)
+            yield connection
+
+    @contextmanager
+    def write(self, subject: str) -> Iterator[sa.Connection]:
+        """A transaction, durable on exit, that has `subject` to itself across all replicas."""
+        # SQLite's own waiting sleeps in growing steps; a lock hands over at once.
+        with self._turn if self._is_sqlite else nullcontext(), self._engine.begin() as connection:
+            if self._is_sqlite:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                lock = sa.func.pg_advisory_xact_lock(sa.func.hashtextextended(subject, 0))
+                connection.execute(sa.select(lock))
+            yield connection
+
+    def _migrate(self) -> None:
+        with self.read() as connection:
+            if _revision(connection) == REVISION:
+                return
+        from alembic import command, config
+
+        with self.write("schema") as connection:
+            if int(_revision(connection) or 0) > int(REVISION):
+                raise SetupError("The database was made by a later release. Upgrade Mammorank.")
+            options = config.Config(attributes={"connection": connection})
+            options.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+            command.upgrade(options, "head")
+
+
+def new_id() -> str:
+    """Unguessable, yet rising with time, so that indexes grow at one end."""
+    return str(uuid.UUID(bytes=(time.time_ns() // 10**6).to_bytes(6) + os.urandom(10)))
+
+
+def in_chunks(keys: Iterable[str]) -> Iterator[list[str]]:
+    """Few enough at a time for an IN clause."""
+    ordered = sorted(keys)
+    return (ordered[start : start + 2000] for start in range(0, len(ordered), 2000))
+
+
+def insert_if_new(connection: sa.Connection, table: sa.Table, **row: Any) -> bool:
+    """Add the row unless a unique column already has its value."""
+    dialect = sqlite if connection.dialect.name == "sqlite" else postgresql
+    statement = dialect.insert(table).on_conflict_do_nothing().returning(*table.primary_key)
+    return connection.execute(statement, row).first() is not None
+
+
+def _revision(connection: sa.Connection) -> str | None:
+    if not sa.inspect(connection).has_table("alembic_version"):
+        return None
+    return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+
+
+def _engine(settings: Settings) -> sa.Engine:
+    if settings.database_url:
+        url = sa.make_url(settings.database_url.get_secret_value())
+    else:
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        url = sa.URL.create("sqlite", database=str(settings.data_dir / "mammorank.db"))
+    # Parameters are hidden because errors would otherwise quote patients' ids.
+    options: dict[str, Any] = {"hide_parameters": True, "pool_size": 8, "max_overflow": 24}
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        url = url.set(drivername="postgresql+psycopg")
+        return sa.create_engine(url, pool_pre_ping=True, **options)
+    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
+        raise SetupError("MAMMORANK_DATABASE_URL must name PostgreSQL or an SQLite file.")
+
+    if not (path := Path(url.database or "")).exists():
+        path.touch(mode=0o600)
+    engine = sa.create_engine(url, **options)
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        connection.isolation_level = None  # we issue BEGIN ourselves
+        for pragma in _SQLITE_PRAGMAS:
+            connection.execute(f"PRAGMA {pragma}")
+
+    with engine.connect() as connection:
+        connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+    return engine
