@@ -1,0 +1,1 @@
+"""Pathology results: reading them, recording them, and matching them to lesions."""

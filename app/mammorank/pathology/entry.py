@@ -1,0 +1,67 @@
+"""A pathology result as it is submitted, whatever format carried it."""
+
+import re
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from mammorank.fields import Fields, Label, Name, PastDay, Prose
+from mammorank.terms import Side, Term
+
+
+class Status(Term):
+    """In the order in which one version of a report outranks another."""
+
+    PRELIMINARY = "preliminary"
+    FINAL = "final"
+    CORRECTED = "corrected"
+    WITHDRAWN = "withdrawn"
+
+    @classmethod
+    def _missing_(cls, value: object) -> Self | None:
+        spellings = {
+            "preliminary": "p|partial|registered",
+            "final": "f",
+            "corrected": "c|amended",
+            "withdrawn": "x|d|w|cancell?ed|entered-in-error",
+        }
+        for status, pattern in spellings.items():
+            if re.fullmatch(f"{status}|{pattern}", str(value).strip().lower()):
+                return cls(status)
+        return None
+
+
+class NewResult(Fields, frozen=True):
+    """Name the lesion by `prediction_id`, or by `patient_id` and `laterality`."""
+
+    biopsy_date: PastDay
+    result: Prose = Field(examples=["Invasive ductal carcinoma"])
+    """A diagnosis, B category, or ICD-10 or ICD-O code. Other text is kept for a person to read."""
+    report_id: Name = ""
+    """A later result with the same report, breast, lesion and specimen replaces this one."""
+    prediction_id: Name = ""
+    patient_id: Name = ""
+    issuer: Name = ""
+    laterality: Side | None = None
+    """Without it, the result waits for a person."""
+    lesion: Label = ""
+    specimen: Label = ""
+    """Tells apart specimens of one report and breast that are sent separately."""
+    status: Status = Status.FINAL
+
+    @model_validator(mode="before")
+    @classmethod
+    def _withdrawal_needs_no_text(cls, given: Any) -> Any:
+        if isinstance(given, dict) and Status._missing_(given.get("status")) is Status.WITHDRAWN:
+            return given | {"result": given.get("result") or "withdrawn"}
+        return given
+
+    @model_validator(mode="after")
+    def _identified(self) -> Self:
+        if not (self.prediction_id or self.patient_id):
+            raise ValueError("give prediction_id, or patient_id and laterality")
+        if re.fullmatch(r"\d[.,]\d+E\+\d+", self.patient_id):
+            raise ValueError("patient_id: a spreadsheet rounded it; format that column as text")
+        if self.status in (Status.CORRECTED, Status.WITHDRAWN) and not self.report_id:
+            raise ValueError("give the report_id of the result that this corrects or withdraws")
+        return self

@@ -1,0 +1,145 @@
+"""Pathology from HL7 v2 ORU^R01 messages."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import hl7
+
+from mammorank.pathology.entry import Status
+from mammorank.pathology.wording import coded_text, side_in
+from mammorank.sheets.rows import Row
+
+_DIAGNOSIS = {"22637-3", "59847-4", "31205-8"}  # LOINC: final diagnosis, ICD-O-3 morphology
+_SITE = {"22633-2", "20228-3"}  # LOINC: site of origin, laterality
+_ENVELOPE = ("FHS", "BHS", "BTS", "FTS")
+
+
+def is_hl7(data: bytes) -> bool:
+    return data.lstrip(b"\xef\xbb\xbf\x0b \r\n")[:3] in (b"MSH", b"FHS", b"BHS")
+
+
+def split_messages(data: bytes) -> list[str]:
+    """Each with its segments ended by carriage returns, whatever the file used."""
+    messages: list[list[str]] = []
+    for line in re.split("[\r\n\x0b\x1c]+", data.decode("utf-8-sig", errors="replace").strip()):
+        if line.startswith("MSH"):
+            messages.append([])
+        if messages and line and not line.startswith(_ENVELOPE):
+            messages[-1].append(line)
+    return ["\r".join(segments) for segments in messages]
+
+
+def read_hl7(data: bytes) -> list[Row]:
+    """A row for each specimen of each report."""
+    rows: list[Row] = []
+    for number, text in enumerate(split_messages(data), 1):
+        place = f"message {number}"
+        try:
+            rows += [Row(place, cells) for cells in _message(hl7.parse(text))]
+        except _Unusable as fault:
+            rows.append(Row(place, {}, str(fault)))
+        except Exception:  # the parser raises assorted built-in errors
+            rows.append(Row(place, {}, "it is not well-formed HL7 v2. Check its MSH segment."))
+    return rows
+
+
+class _Unusable(Exception):
+    pass
+
+
+@dataclass
+class _Order:
+    """An OBR and the segments that follow it."""
+
+    patient: hl7.Segment
+    request: hl7.Segment
+    observations: list[hl7.Segment] = field(default_factory=list)
+    specimens: list[hl7.Segment] = field(default_factory=list)
+
+
+def _message(message: hl7.Message) -> Iterator[dict[str, str]]:
+    if (_get(message[0], 9), _get(message[0], 9, 2)) != ("ORU", "R01"):
+        raise _Unusable("it is not an ORU^R01 message. Send only results.")
+    orders: list[_Order] = []
+    patient = None
+    for segment in message:
+        match str(segment[0]):
+            case "PID":
+                patient = segment
+            case "OBR" if patient:
+                orders.append(_Order(patient, segment))
+            case "OBX" if orders:
+                orders[-1].observations.append(segment)
+            case "SPM" if orders:
+                orders[-1].specimens.append(segment)
+            case name if not re.fullmatch("[A-Z][A-Z0-9]{2}", name):
+                raise _Unusable("a line break cuts a segment. Send line breaks as \\.br\\.")
+    if not orders:
+        raise _Unusable("it has no PID segment followed by an OBR. Send both.")
+    for order in orders:
+        yield from _specimens(order)
+
+
+def _specimens(order: _Order) -> Iterator[dict[str, str]]:
+    request = order.request
+    report = _patient(order.patient) | {"report_id": _get(request, 3), "status": _status(order)}
+    valid = [each for each in order.observations if _get(each, 11) not in ("D", "W", "X")]
+    diagnoses = [each for each in valid if _get(each, 3) in _DIAGNOSIS]
+    sub_ids = list(dict.fromkeys(_get(each, 4) for each in diagnoses)) or [""]
+    for sub_id in sub_ids:
+        # With one diagnosis, every specimen is its own, and they must agree on the side.
+        specimens = [s for s in order.specimens if len(sub_ids) == 1 or _get(s, 1) == sub_id]
+        sites = [_words(specimen, 8) + _words(specimen, 9) for specimen in specimens] + [
+            _words(each, 5)
+            for each in valid
+            if _get(each, 3) in _SITE and (len(sub_ids) == 1 or _get(each, 4) == sub_id)
+        ]
+        if not "".join(sites).strip():
+            sites = [_words(request, 15), _words(request, 4)]
+        text = "\n".join(_value(each) for each in diagnoses if _get(each, 4) == sub_id)
+        if not diagnoses and valid:  # no observation says that it is the diagnosis
+            text = "Whole report:\n" + "\n".join(map(_value, valid))
+        collected = next((_get(each, 17) for each in specimens if _get(each, 17)), _get(request, 7))
+        yield report | {"laterality": side_in(*sites), "biopsy_date": collected[:8], "result": text}
+
+
+def _patient(segment: hl7.Segment) -> dict[str, str]:
+    """The medical record number, where PID-3 lists several ids."""
+    repeats = range(1, len(segment[3]) + 1)
+    chosen = next((n for n in repeats if _get(segment, 3, 5, n) == "MR"), 1)
+    return {"patient_id": _get(segment, 3, 1, chosen), "issuer": _get(segment, 3, 4, chosen)}
+
+
+def _status(order: _Order) -> str:
+    stated = _get(order.request, 25) or "F"
+    observed = {_get(each, 11) for each in order.observations}
+    if observed and observed <= {"D", "W", "X"}:
+        return Status.WITHDRAWN
+    if stated == "F" and observed & {"C", "D", "W"}:
+        return Status.CORRECTED
+    if stated in ("A", "I", "O", "R", "S") or (stated == "F" and "P" in observed):
+        return Status.PRELIMINARY
+    return stated
+
+
+def _value(observation: hl7.Segment) -> str:
+    repeats = range(1, len(observation[5]) + 1) if len(observation) > 5 else ()
+    if _get(observation, 2) in ("CE", "CWE", "CNE"):
+        return "\n".join(
+            coded_text(_get(observation, 5, 1, n), _get(observation, 5, 2, n)) for n in repeats
+        )
+    # The whole of each repeat: an unescaped & or ^ must not cut the diagnosis short.
+    whole = (str(observation[5][n - 1]) for n in repeats)
+    return "\n".join(hl7.util.unescape(observation, text) for text in whole)
+
+
+def _words(segment: hl7.Segment, number: int) -> str:
+    return re.sub(r"[\^&~]", "\n", str(segment[number])) + "\n" if number < len(segment) else ""
+
+
+def _get(segment: hl7.Segment, number: int, component: int = 1, repeat: int = 1) -> str:
+    try:
+        return str(segment.extract_field(1, number, repeat, component)).strip()
+    except IndexError:
+        return ""

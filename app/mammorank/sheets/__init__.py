@@ -1,0 +1,1 @@
+"""Tables as departments keep them, in CSV or xlsx."""

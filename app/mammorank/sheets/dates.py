@@ -1,0 +1,93 @@
+"""Dates as people type them. Day-first or month-first is settled from the whole column."""
+
+import re
+from collections.abc import Mapping
+from datetime import date, timedelta
+
+from mammorank.errors import Code, Refusal
+from mammorank.fields import today
+from mammorank.terms import Term
+
+_MONTHS = (
+    "january february march april may june july august september october november december".split()  # noqa: SIM905
+)
+_TIME = re.compile(r"[T ,]+\d{1,2}:\d\d.*$")
+_SPREADSHEET_EPOCH = date(1899, 12, 30)
+
+
+class DateOrder(Term):
+    DAY_FIRST = "day-first"
+    MONTH_FIRST = "month-first"
+
+
+def read_dates(column: Mapping[str, str], order: DateOrder | None) -> dict[str, date | None]:
+    """The date for each spelling, or None. `column` gives a place where each spelling stands."""
+    readings = {spelling: _readings(spelling) for spelling in column}
+    if order is None:
+        order = _settle(readings, column)
+    return {spelling: each.get(order) for spelling, each in readings.items()}
+
+
+def _settle(
+    readings: Mapping[str, Mapping[DateOrder, date]], column: Mapping[str, str]
+) -> DateOrder:
+    proof = {
+        next(iter(each)): column[spelling] for spelling, each in readings.items() if len(each) == 1
+    }
+    remedy = "Say which with --date-order day-first or month-first (date_order over HTTP)."
+    if len(proof) > 1:
+        raise Refusal(
+            Code.AMBIGUOUS_DATES,
+            f"{proof[DateOrder.DAY_FIRST]} has the day first and {proof[DateOrder.MONTH_FIRST]} "
+            f"the month first. Mend the wrong one. {remedy}",
+        )
+    doubtful = [spelling for spelling, each in readings.items() if len(set(each.values())) > 1]
+    if doubtful and not proof:
+        raise Refusal(
+            Code.AMBIGUOUS_DATES,
+            f"the date in {column[doubtful[0]]} could have the day or the month first, and no "
+            f"other row settles it. {remedy}",
+        )
+    return next(iter(proof), DateOrder.DAY_FIRST)
+
+
+def _readings(spelling: str) -> dict[DateOrder, date]:
+    """The date under each order that gives a real one."""
+    readings = {}
+    for order in DateOrder:
+        try:
+            readings[order] = _read(_TIME.sub("", spelling[:60]).lower(), order)
+        except ValueError:
+            continue
+    return readings
+
+
+def _read(text: str, order: DateOrder) -> date:
+    if re.fullmatch(r"[2-6]\d{4}(\.\d+)?", text):
+        return _SPREADSHEET_EPOCH + timedelta(days=int(text[:5]))
+    if re.fullmatch(r"(19|20)\d{6}", text):
+        return date.fromisoformat(text)
+    parts = re.findall(r"\d+|[^\W\d]+", re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", text))
+    first, second, third = parts
+    if len(first) == 4 and first.isdigit():
+        year, month, day = parts
+    elif first.isalpha() or (order is DateOrder.MONTH_FIRST and second.isdigit()):
+        month, day, year = first, second, third
+    else:
+        day, month, year = parts
+    return date(_year(year), _month(month), int(day[:3]))
+
+
+def _month(text: str) -> int:
+    if text.isdigit():
+        return int(text[:3])
+    (number,) = (n for n, name in enumerate(_MONTHS, 1) if len(text) > 2 and name.startswith(text))
+    return number
+
+
+def _year(text: str) -> int:
+    if len(text) == 2:
+        return (2000 if 2000 + int(text) <= today().year + 1 else 1900) + int(text)
+    if len(text) != 4:
+        raise ValueError("a year has two digits or four")
+    return int(text)
