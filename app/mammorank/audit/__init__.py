@@ -1,0 +1,1 @@
+"""Predicted category against pathology: cohort, then figures, then report."""

@@ -1,0 +1,23 @@
+"""A report in each format. Each loads its library only when it is asked for."""
+
+from importlib import import_module
+from typing import Literal
+
+from mammorank.audit.report import Report
+
+Format = Literal["text", "json", "html", "pdf", "xlsx"]
+
+MEDIA_TYPES: dict[Format, str] = {
+    "text": "text/plain; charset=utf-8",
+    "json": "application/json",
+    "html": "text/html; charset=utf-8",
+    "pdf": "application/pdf",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+}
+
+
+def render(report: Report, kind: Format) -> bytes:
+    if kind == "json":
+        return report.model_dump_json(indent=2).encode() + b"\n"
+    rendered: bytes = import_module(f"{__name__}.{kind}").render(report)
+    return rendered

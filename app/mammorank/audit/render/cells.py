@@ -1,0 +1,66 @@
+"""The parts that a report's pages are made of, and how each kind of value is written."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import NamedTuple
+
+from mammorank.audit.categories import Interval, Proportion
+
+
+class Rate(NamedTuple):
+    """A spreadsheet gives each of these a column of its own."""
+
+    rate: float | None
+    interval: Interval | None = None
+    counts: tuple[int, int] | None = None
+
+    @classmethod
+    def of(cls, proportion: Proportion) -> "Rate":
+        return cls(proportion.rate, proportion.interval, (proportion.count, proportion.total))
+
+
+Cell = str | int | float | date | Rate | None
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    notes: Sequence[str] = ()
+    columns: Sequence[str] = ()
+    rows: Sequence[Sequence[Cell]] = ()
+    sheet: str = ""
+    """Its worksheet's name. Sections with none share the first sheet's page of notes."""
+    chart: bool = False
+    new_page: bool = False
+
+
+def percent(rate: float) -> str:
+    """Never rounded to none or all when it is neither."""
+    if 0 < rate < 0.0005 or 0.9995 <= rate < 1:
+        return "<0.1%" if rate < 0.5 else ">99.9%"
+    return f"{rate:.1%}"
+
+
+def written(cell: Cell) -> tuple[str, str]:
+    """A cell's text, and the smaller text that goes beneath it."""
+    match cell:
+        case None | "" | Rate(rate=None):
+            return "–", ""
+        case Rate(rate=float(rate), interval=interval, counts=counts):
+            fraction = f" ({counts[0]:,}/{counts[1]:,})" if counts else ""
+            return percent(rate) + fraction, " to ".join(map(percent, interval or ()))
+        case int():
+            return f"{cell:,}", ""
+        case float():
+            return f"{cell:.2f}", ""
+        case _:
+            return str(cell), ""
+
+
+def is_text(section: Section) -> list[bool]:
+    """For each column, whether it is set flush left."""
+    return [
+        any(isinstance(row[at], str | date) for row in section.rows[:100])
+        for at in range(len(section.columns))
+    ]

@@ -1,0 +1,263 @@
+"""What a report says and in what order, whichever format shows it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from mammorank.audit.categories import CategoryFigures, Verdict
+from mammorank.audit.cohort import LeftOut
+from mammorank.audit.drift import Group
+from mammorank.audit.readers import Comparison, Performance, ReadKind
+from mammorank.audit.render.cells import Cell, Rate, Section
+from mammorank.audit.report import Report
+from mammorank.audit.worklists import Item, WorkLists
+from mammorank.terms import CATEGORIES
+
+TITLE = "Mammorank outcome audit"
+
+_KINDS = {
+    ReadKind.BLIND: ("Blind first reads", "Made before the model's answer or a biopsy was known."),
+    ReadKind.INFORMED: ("Informed reads", "Made after the model's answer or a biopsy was known."),
+    ReadKind.REPORTED: (
+        "Reported categories",
+        "As dictated, by breast, beside the model's highest.",
+    ),
+}
+_LEFT_OUT = {
+    LeftOut.AFTER_CANCER: "examined after a cancer diagnosis in that breast",
+    LeftOut.READ_AS_6: "read as 6",
+    LeftOut.EARLIER_EXAM: "whose biopsy counts at another exam",
+}
+_LISTS = {name: field.title or name for name, field in WorkLists.model_fields.items()}
+_LIST_COLUMNS = {
+    "patient_id": "Patient",
+    "laterality": "Side",
+    "accession": "Accession",
+    "exam_date": "Exam",
+    "birads": "Model",
+    "read": "Reader",
+    "biopsy_date": "Biopsy",
+    "report_id": "Report",
+    "outcome": "Result",
+    "note": "Note",
+}
+
+
+def subtitle(report: Report) -> str:
+    scope = report.scope
+    exams = "all exams"
+    if scope.since or scope.until:
+        exams = f"exams from {scope.since or 'the first'} to {scope.until or 'the latest'}"
+    parts = [f"As of {report.as_of}", exams, f"model {report.model.label}"]
+    parts += [f"reader {scope.reader}"] if scope.reader else []
+    parts += [] if report.lists else ["summary without patient identifiers"]
+    return " · ".join(parts)
+
+
+def outline(report: Report) -> list[Section]:
+    return [*first_page(report), *_readers(report), *_drift(report), *_lists(report)]
+
+
+def first_page(report: Report) -> Iterator[Section]:
+    yield _categories("Can we trust it?", "Categories", report.by_birads, [_headline(report)], True)
+    left_out = [f"{n:,} {_LEFT_OUT[reason]}" for reason, n in report.left_out.items() if n]
+    yield Section(
+        "Reading these figures",
+        [
+            _trend(report),
+            _coverage(report),
+            *([f"Lesions left out: {'; '.join(left_out)}."] if left_out else []),
+            "The rate among biopsies overstates the risk of a low category, because a radiologist "
+            "biopsies only the lesions that worry them; the bands apply to closed windows.",
+            "This report covers only the ROIs sent to Mammorank: it gives no recall or cancer "
+            "detection rate, and supports the MQSA outcome audit without replacing it.",
+        ],
+    )
+    yield Section("Since the last report", _changes(report))
+    signed = [
+        f"Signed by {each.name} on {each.signed_at.astimezone():%Y-%m-%d %H:%M}. {each.comment}"
+        for each in report.signatures
+    ]
+    yield Section("Sign-off", signed or ["Not signed."])
+
+
+def _categories(
+    title: str,
+    sheet: str,
+    figures: Mapping[int, CategoryFigures],
+    notes: Sequence[str],
+    chart: bool = False,
+) -> Section:
+    columns = ("Category", "Lesions", "Biopsied", "Cancers", "Pending", "Unknown")
+    columns_rates = ("Among biopsies", "Closed windows", "Verdict")
+    rows: list[Sequence[Cell]] = [
+        (
+            f"BI-RADS {category}",
+            *(each.lesions, each.biopsied, each.malignant, each.pending, each.unknown),
+            Rate(each.rate, each.interval),
+            Rate(each.closed_rate, each.closed_interval, (each.closed_malignant, each.closed)),
+            each.verdict,
+        )
+        for category, each in figures.items()
+    ]
+    return Section(title, notes, (*columns, *columns_rates), rows, sheet, chart)
+
+
+def _headline(report: Report) -> str:
+    if not any(each.lesions for each in report.by_birads.values()):
+        return "This model has scored no lesions that count here, so there is nothing to judge yet."
+    phrases = {
+        Verdict.OUTSIDE: "Outside the malignancy rate that BI-RADS expects",
+        Verdict.WITHIN: "Within the expected rate",
+        Verdict.INCONCLUSIVE: "Not enough closed windows to tell",
+    }
+    sentences = [
+        f"{phrase}: category {', '.join(categories)}."
+        for verdict, phrase in phrases.items()
+        if (categories := [str(k) for k, f in report.by_birads.items() if f.verdict is verdict])
+    ]
+    return " ".join(
+        [*sentences, f"Cancers called 2 or 3: {report.list_lengths['missed_cancers']}."]
+    )
+
+
+def _trend(report: Report) -> str:
+    if not (trend := report.trend):
+        return "Trend: there are too few closed windows for a test."
+    direction = "rises" if trend.z > 0 else "falls"
+    finding = f"{direction} with" if trend.p_value < 0.05 else "has no clear trend with"
+    return f"Trend: malignancy {finding} the category (z = {trend.z:.1f}, {_p(trend.p_value)})."
+
+
+def _coverage(report: Report) -> str:
+    spans = ", ".join(f"{since} to {through}" for since, through in report.pathology_complete)
+    if not spans:
+        return (
+            "Pathology is not yet known to be complete for any period, so no window has closed. "
+            "State the period with “mammorank pathology complete”."
+        )
+    return (
+        f"A window closes once the 365 days after its exam lie within complete pathology: {spans}."
+    )
+
+
+def _changes(report: Report) -> list[str]:
+    if not (changes := report.changes):
+        return ["There is no earlier report of the same scope."]
+    notes = [f"New cancers called 2 or 3 since {changes.since}: {changes.new_missed_cancers}."]
+    if changes.by_birads is None:
+        return [*notes, "The model has changed, so the categories are not compared."]
+    for category, change in changes.by_birads.items():
+        verdict = report.by_birads[category].verdict
+        turned = f"; was {change.earlier_verdict}" if verdict != change.earlier_verdict else ""
+        if change.lesions or change.biopsied or change.malignant or turned:
+            notes.append(
+                f"Category {category}: {change.lesions:+,} lesions, {change.biopsied:+,} biopsied, "
+                f"{change.malignant:+,} cancers{turned}."
+            )
+    return notes
+
+
+def _readers(report: Report) -> Iterator[Section]:
+    method = [
+        "Each pair of rows is the same lesions. Positive means 4 or 5, and at screening also 0 or "
+        "3. PPV3 is over biopsies; the other figures are over closed windows. AUC is of the "
+        "category, for both. Agreement is on the side of the biopsy line. Intervals are exact 95%."
+    ]
+    notes = method if report.comparisons else ["No reads or reported categories are on record."]
+    yield Section("The model beside the radiologists", notes, new_page=bool(report.comparisons))
+    columns = ("Reader", "Exams", "Lesions", "Sensitivity", "Specificity", "PPV2", "PPV3", "AUC")
+    for kind, (title, note) in _KINDS.items():
+        rows = [row for each in report.comparisons if each.kind is kind for row in _pair(each)]
+        if rows:
+            yield Section(title, [note], (*columns, "Agreement"), rows, title)
+    second = report.second_opinions
+    if second.blind_reads:
+        yield Section(
+            "Second opinions",
+            [
+                f"Of {second.blind_reads:,} blind reads, {second.changed:,} were changed after the "
+                f"model's answer was shown, {second.crossed_biopsy_line:,} of them across the "
+                f"biopsy line: {second.for_the_better:,} for the better and "
+                f"{second.for_the_worse:,} for the worse, where the outcome is known."
+            ],
+        )
+
+
+def _pair(each: Comparison) -> list[Sequence[Cell]]:
+    def figures(side: Performance) -> list[Cell]:
+        rates = (side.sensitivity, side.specificity, side.ppv2, side.ppv3)
+        return [*map(Rate.of, rates), side.auc]
+
+    exams = (each.indication, each.lesions)
+    return [
+        (each.reader or "All readers", *exams, *figures(each.radiologist), Rate(None)),
+        ("↳ model", *exams, *figures(each.model), Rate(each.agreement.rate)),
+    ]
+
+
+def _drift(report: Report) -> Iterator[Section]:
+    if report.calibration:
+        yield Section(
+            "Calibration",
+            ["Over closed windows. The probabilities were fitted on the model's reference data."],
+            ("Malignancy probability", "Mean", "Proved malignant"),
+            [
+                (
+                    "{:.0%} to {:.0%}".format(*each.probabilities),
+                    Rate(each.mean_probability),
+                    Rate.of(each.malignant),
+                )
+                for each in report.calibration
+            ],
+            "Calibration",
+        )
+    notes = ["There are too few recent lesions to test last month for drift."]
+    if shift := report.shift:
+        finding = "differs from" if shift.drifted else "is in keeping with"
+        notes = [f"The mix in {shift.month} {finding} the year before it ({_p(shift.p_value)})."]
+    if report.by_month:
+        yield _groups("Month", report.by_month, notes)
+        yield _groups("Manufacturer", report.by_manufacturer, [])
+    for number, table in enumerate(report.other_tables, 1):
+        title = f"Model {table.model.label}{', synthetic 2D' if table.synthetic_2d else ''}"
+        yield _categories(title, f"Other table {number}", table.by_birads, ["Counted apart."])
+
+
+def _groups(by: str, groups: Sequence[Group], notes: Sequence[str]) -> Section:
+    shares = [f"Called {category}" for category in CATEGORIES]
+    rows: list[Sequence[Cell]] = [
+        (
+            group.name,
+            group.lesions,
+            *(Rate(count / group.lesions) for count in group.by_birads.values()),
+            Rate(group.mean_probability),
+            Rate.of(group.closed_malignant),
+        )
+        for group in groups
+    ]
+    columns = (by, "Lesions", *shares, "Mean probability", "Closed windows")
+    return Section(f"Drift by {by.lower()}", notes, columns, rows, f"By {by.lower()}")
+
+
+def list_lengths(report: Report) -> Section:
+    rows: list[Sequence[Cell]] = [(_LISTS[name], n) for name, n in report.list_lengths.items()]
+    has_items = bool(report.lists and any(report.list_lengths.values()))
+    return Section("Work lists", (), ("List", "Cases"), rows, "Work lists", new_page=has_items)
+
+
+def _lists(report: Report) -> Iterator[Section]:
+    yield list_lengths(report)
+    for name, items in report.lists or ():
+        if items:
+            yield _list(_LISTS[name], name.replace("_", " ").capitalize(), items)
+
+
+def _list(title: str, sheet: str, items: Sequence[Item]) -> Section:
+    used = [
+        name for name in _LIST_COLUMNS if any(getattr(i, name) not in (None, "") for i in items)
+    ]
+    rows = [[getattr(item, name) for name in used] for item in items]
+    return Section(title, (), [_LIST_COLUMNS[name] for name in used], rows, sheet)
+
+
+def _p(value: float) -> str:
+    return "p < 0.001" if value < 0.001 else f"p = {value:.3f}"

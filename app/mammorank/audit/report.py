@@ -1,0 +1,98 @@
+"""The audit's one set of figures. Every format is drawn from it."""
+
+from datetime import date, datetime
+from typing import Self
+
+from pydantic import BaseModel, model_validator
+
+from mammorank.audit.categories import CategoryFigures, Trend, Verdict
+from mammorank.audit.cohort import LeftOut
+from mammorank.audit.drift import CalibrationBin, Group, Shift
+from mammorank.audit.readers import Comparison, SecondOpinions
+from mammorank.audit.worklists import WorkLists
+from mammorank.fields import Day, Fields, Name
+from mammorank.scoring.bundle import ModelIdentity
+from mammorank.terms import NOTICE
+
+
+class Scope(Fields, frozen=True):
+    as_of: Day | None = None
+    """Use only what had been recorded by the end of this day. Today by default."""
+    since: Day | None = None
+    """The first exam date to include."""
+    until: Day | None = None
+    """The last exam date to include."""
+    reader: Name = ""
+    """Only lesions that this radiologist read or reported."""
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.since and self.until and self.since > self.until:
+            raise ValueError("since must not be later than until")
+        return self
+
+    @property
+    def is_whole_site(self) -> bool:
+        return not (self.since or self.until or self.reader)
+
+
+class Table(BaseModel):
+    """One model on one kind of image."""
+
+    model: ModelIdentity
+    synthetic_2d: bool
+    by_birads: dict[int, CategoryFigures]
+
+
+class CategoryChange(BaseModel):
+    lesions: int
+    biopsied: int
+    malignant: int
+    earlier_verdict: Verdict
+
+
+class Changes(BaseModel):
+    since: date
+    by_birads: dict[int, CategoryChange] | None
+    """Null where the earlier report was about another model."""
+    new_missed_cancers: int
+
+
+class Signature(BaseModel):
+    name: str
+    signed_at: datetime
+    comment: str
+
+
+class Report(BaseModel, use_attribute_docstrings=True):
+    as_of: date
+    scope: Scope
+    model: ModelIdentity
+    by_birads: dict[int, CategoryFigures]
+    """The current model, on all but synthetic 2D images."""
+    trend: Trend | None
+    changes: Changes | None
+    left_out: dict[LeftOut, int]
+    pathology_complete: list[tuple[date, date]]
+    last_pathology: date | None
+    """When the feed last brought a new biopsy date."""
+    other_tables: list[Table]
+    """Earlier models, and synthetic 2D images. They are never pooled with `by_birads`."""
+    comparisons: list[Comparison]
+    second_opinions: SecondOpinions
+    calibration: list[CalibrationBin]
+    by_month: list[Group]
+    by_manufacturer: list[Group]
+    shift: Shift | None
+    list_lengths: dict[str, int]
+    lists: WorkLists | None
+    """Null in a summary for circulation."""
+    signatures: list[Signature] = []
+    banner: str = ""
+    """Says so when the cases are a demonstration's."""
+    notice: str = NOTICE
+
+    def summary(self) -> "Report":
+        """Without patient identifiers, or the free text that could hold one."""
+        signatures = [each.model_copy(update={"comment": ""}) for each in self.signatures]
+        return self.model_copy(update={"lists": None, "signatures": signatures})

@@ -1,0 +1,70 @@
+import io
+import json
+import subprocess
+
+import openpyxl
+import pytest
+from tests.audit import paper_cohort
+
+from mammorank.audit.render import MEDIA_TYPES, render
+
+HOSTILE = ["=1+1", "{=2+2}", "<b>Łódź</b>&"]
+
+
+@pytest.fixture
+def report(small_site):
+    paper_cohort.enter(small_site)
+    for patient in HOSTILE:
+        small_site.result("IDC", patient)
+    return small_site.audit()
+
+
+@pytest.fixture
+def shown(program):
+    def text_of(report, kind):
+        content = render(report, kind)
+        if kind == "pdf":
+            command = [program("pdftotext"), "-layout", "-", "-"]
+            content = subprocess.run(command, input=content, capture_output=True, check=True).stdout
+        if kind == "xlsx":
+            return str(
+                [list(sheet.values) for sheet in openpyxl.load_workbook(io.BytesIO(content))]
+            )
+        return content.decode()
+
+    return text_of
+
+
+@pytest.mark.parametrize("kind", MEDIA_TYPES)
+def test_a_summary_names_no_patient(report, shown, kind):
+    assert kind == "text" or "missed-2" in shown(report, kind)
+    summary = shown(report.summary(), kind)
+    assert "quality assurance" in summary
+    assert not any(patient in summary for names in paper_cohort.LISTS.values() for patient in names)
+
+
+@pytest.mark.parametrize("kind", MEDIA_TYPES)
+def test_an_empty_site_has_a_report(small_site, shown, kind):
+    assert "inconclusive" in shown(small_site.audit(), kind)
+
+
+def test_a_rate_with_no_denominator_is_null(small_site):
+    figures = json.loads(render(small_site.audit(), "json"))["by_birads"]
+    assert list(figures) == ["2", "3", "4", "5"]
+    assert {figures["2"][n] for n in ("rate", "interval", "closed_rate", "closed_interval")} == {
+        None
+    }
+
+
+def test_page_one_holds_the_whole_answer(report, shown):
+    page = shown(report, "pdf").split("\f")[0]
+    assert all(part in page for part in ("Can we trust it?", "33.3% (1/3)", "Trend", "Not signed"))
+
+
+def test_peoples_text_stays_text(report, shown):
+    assert "&lt;b&gt;Łódź&lt;/b&gt;&amp;" in shown(report, "html")
+    assert HOSTILE[2] in shown(report, "pdf")
+    book = openpyxl.load_workbook(io.BytesIO(render(report, "xlsx")))
+    kinds = {cell.value: cell.data_type for cell in book["Unmatched"]["A"]}
+    assert [kinds[text] for text in HOSTILE] == ["s"] * 3
+    assert book["Categories"]["B2"].value == 5
