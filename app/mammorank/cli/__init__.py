@@ -1,0 +1,37 @@
+"""The command-line door. Each command imports what it needs as it runs, so `--help` is quick."""
+
+from typing import Any
+
+import click
+
+from mammorank.cli import audit, imports, predict, serve, tokens, training
+from mammorank.errors import Refusal, SetupError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (Refusal, SetupError) as error:
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="mammorank")
+def main() -> None:
+    """A BI-RADS second opinion on mammography ROIs, audited against pathology."""
+
+
+for command in (
+    serve.serve,
+    serve.demo,
+    predict.predict,
+    tokens.token,
+    imports.pathology,
+    imports.categories,
+    audit.audit,
+    audit.nightly,
+    training.train,
+    training.evaluate,
+):
+    main.add_command(command)

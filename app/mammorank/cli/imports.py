@@ -1,0 +1,97 @@
+"""`pathology` and `categories`: bring in what other systems know."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, BinaryIO
+
+import click
+
+from mammorank.cli.site import open_database, operator
+from mammorank.errors import Code, Refusal
+
+if TYPE_CHECKING:
+    from mammorank.sheets.entries import Fault
+
+_MAX_BYTES = 256 * 2**20
+
+_file = click.argument("file", type=click.File("rb"))
+_dry_run = click.option("--dry-run", is_flag=True, help="Say what would happen. Record nothing.")
+
+
+@click.group()
+def pathology() -> None:
+    """Bring in pathology results."""
+
+
+@pathology.command("import")
+@_file
+@_dry_run
+@click.option(
+    "--date-order",
+    type=click.Choice(["day-first", "month-first"]),
+    help="Needed only when a table's dates do not settle it themselves.",
+)
+def import_pathology(file: BinaryIO, dry_run: bool, date_order: str | None) -> None:
+    """Import CSV, xlsx, HL7 v2 or FHIR. Exits with 1 if any row is left out."""
+    from mammorank.pathology.formats import read_submission
+    from mammorank.pathology.recording import import_results
+    from mammorank.sheets.dates import DateOrder
+
+    submission = read_submission(_contents(file), DateOrder(date_order) if date_order else None)
+    summary = import_results(open_database(), submission, by=operator(), dry_run=dry_run)
+    for title, counts in (
+        ("Results", summary.changes),
+        ("Outcomes", summary.outcomes),
+        ("Matching", summary.matching),
+    ):
+        click.echo(f"{title}: {', '.join(f'{n} {k}' for k, n in counts.items() if n) or 'none'}.")
+    _finish(summary.faults, dry_run)
+
+
+@pathology.command()
+@click.option("--since", required=True, metavar="DATE")
+@click.option("--through", required=True, metavar="DATE")
+def complete(**dates: str) -> None:
+    """State that every result for biopsies between two dates has been imported."""
+    from mammorank.pathology.coverage import Completeness, state_completeness
+
+    statement = Completeness.parse(dates)
+    state_completeness(open_database(), statement, by=operator())
+    click.echo(f"Pathology is complete from {statement.since} through {statement.through}.")
+
+
+@click.group()
+def categories() -> None:
+    """Bring in the categories that radiologists reported."""
+
+
+@categories.command("import")
+@_file
+@_dry_run
+def import_categories(file: BinaryIO, dry_run: bool) -> None:
+    """Import CSV or xlsx, by accession number and side. Exits with 1 if any row is left out."""
+    from mammorank.reading.reported import read_reported, record_reported
+
+    entries = read_reported(_contents(file))
+    summary = record_reported(open_database(), entries, by=operator(), dry_run=dry_run)
+    click.echo(
+        f"Categories: {summary.recorded} recorded, {summary.unchanged} unchanged; "
+        f"{summary.without_roi} have no ROI yet."
+    )
+    _finish(summary.faults, dry_run)
+
+
+def _contents(file: BinaryIO) -> bytes:
+    if len(data := file.read(_MAX_BYTES + 1)) > _MAX_BYTES:
+        raise Refusal(Code.BODY_TOO_LARGE, f"the file is over {_MAX_BYTES >> 20} MiB. Split it.")
+    return data
+
+
+def _finish(faults: Sequence["Fault"], dry_run: bool) -> None:
+    if dry_run:
+        click.echo("This was a dry run: nothing was recorded.")
+    for fault in faults:
+        click.echo(f"{fault.place}: {fault.cause}", err=True)
+    if faults:
+        raise click.ClickException(
+            f"Left out: {len(faults)}. Mend those and import the file again."
+        )

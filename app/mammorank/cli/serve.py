@@ -1,0 +1,84 @@
+"""`serve` and `demo`."""
+
+import os
+import shlex
+import sys
+import tempfile
+from pathlib import Path
+
+import click
+
+from mammorank.cli.site import FOLDER, open_database
+
+_host = click.option("--host", default="127.0.0.1", show_default=True)
+_port = click.option("--port", default=8000, show_default=True, type=click.IntRange(0, 65535))
+
+
+@click.command()
+@_host
+@_port
+def serve(host: str, port: int) -> None:
+    """Run the service and its nightly audit."""
+    from mammorank.service import Service
+    from mammorank.settings import read_settings
+    from mammorank.web import server
+
+    service = Service(read_settings(), open_database())
+    server.serve(service, host, port, lambda url: click.echo(f"Mammorank is at {url}"))
+
+
+@click.command()
+@click.option("--data", type=FOLDER, help="Replay the test set of the CBIS-DDSM in this folder.")
+@click.option(
+    "--keep",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Keep the database in this folder.",
+)
+@click.option(
+    "--phantoms",
+    default=120,
+    show_default=True,
+    type=click.IntRange(1, 9998),
+    help="How many lesions to generate.",
+)
+@_host
+@_port
+def demo(data: Path | None, keep: Path | None, phantoms: int, host: str, port: int) -> None:
+    """Run the service on a throwaway database that is filled with cases."""
+    from rich.console import Console
+    from rich.progress import track
+
+    from mammorank.accounts.tokens import create_token
+    from mammorank.demo.cases import phantom_cases, replay_cases
+    from mammorank.demo.filling import DEMO, fill, image_of
+    from mammorank.records.database import Database
+    from mammorank.service import Service
+    from mammorank.settings import read_settings
+    from mammorank.web import server
+
+    resource = click.get_current_context().with_resource
+    folder = (keep or Path(resource(tempfile.TemporaryDirectory(prefix="mammorank-")))).resolve()
+    settings = read_settings().sealed_off(folder)
+    service = Service(settings, resource(Database(settings)))
+    cases = replay_cases(data) if data else phantom_cases(phantoms)
+    console = Console(stderr=True)
+    fill(service.intake, cases, lambda each: track(each, "Scoring cases", console=console))
+
+    spare = phantom_cases(phantoms + 1)
+    sample = folder / "synthetic-phantom.dcm"
+    sample.write_bytes(image_of(spare, spare.lesions[-1], "CC"))
+    token = create_token(service.database, DEMO, by=DEMO.name)
+
+    def announce(url: str) -> None:
+        authorised = f"curl -sS -H 'Authorization: Bearer {token}'"
+        audit = shlex.join([sys.executable, "-m", "mammorank", "audit"])
+        if "MAMMORANK_DATABASE_URL" in os.environ:
+            audit = f"MAMMORANK_DATABASE_URL= {audit}"
+        click.echo(
+            f"\n{cases.banner}\nMammorank is at {url}. Ctrl+C stops it.\n\n"
+            f"Score a synthetic ROI:\n  {authorised} -F file=@{shlex.quote(str(sample))} "
+            f"{url}/predict\n\n"
+            f"See the audit:\n  MAMMORANK_DATA_DIR={shlex.quote(str(folder))} {audit}\n"
+        )
+
+    server.serve(service, host, port, announce)

@@ -1,0 +1,29 @@
+"""The site that a command works on, as the environment describes it."""
+
+import getpass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from mammorank.records.database import Database
+
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+def open_database() -> "Database":
+    """Closed when the command ends."""
+    from mammorank.records.database import Database
+    from mammorank.settings import read_settings
+
+    return click.get_current_context().with_resource(Database(read_settings()))
+
+
+def operator() -> str:
+    """Who the records name for what a command adds."""
+    try:
+        return f"{getpass.getuser()} (command line)"
+    except (KeyError, OSError):  # a container's user may have no name
+        return "command line"

@@ -1,0 +1,122 @@
+"""A demonstration's cases: generated phantoms, or the CBIS-DDSM test set replayed."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mammorank.datasets import cbis, phantoms
+from mammorank.datasets.cbis_images import read_crop
+from mammorank.errors import SetupError
+from mammorank.fields import today
+from mammorank.imaging.roi import Spacing
+from mammorank.terms import Indication, LesionType, Side
+
+_REPLAY_BEGINS = date(2020, 1, 6)
+_DIAGNOSES = {
+    (LesionType.MASS, True): "Invasive ductal carcinoma",
+    (LesionType.MASS, False): "Fibroadenoma",
+    (LesionType.CALCIFICATION, True): "DCIS",
+    (LesionType.CALCIFICATION, False): "Fibrocystic change",
+}
+
+
+@dataclass(frozen=True)
+class DemoLesion:
+    patient_id: str
+    side: Side
+    label: str
+    lesion_type: LesionType
+    exam_date: date
+    indication: Indication | None
+    views: dict[str, Callable[[], NDArray[np.integer]]]
+    reader: str
+    read: int | None
+    diagnosis: str | None
+
+
+@dataclass(frozen=True)
+class DemoCases:
+    banner: str
+    source: str
+    """Stands in for the patients' names and the manufacturer."""
+    spacing: Spacing
+    lesions: list[DemoLesion]
+    complete_through: date
+
+
+def phantom_cases(count: int) -> DemoCases:
+    """Two years of exams, whose latest are still unread."""
+    return DemoCases(
+        banner="Demonstration: every case is a synthetic phantom, with a made-up read and outcome.",
+        source="Synthetic phantom",
+        spacing=phantoms.SPACING,
+        lesions=[
+            _phantom(number, days_ago=730 * (count - 1 - number) // count)
+            for number in range(count)
+        ],
+        complete_through=today(),
+    )
+
+
+def replay_cases(folder: Path) -> DemoCases:
+    """One study for each patient, a day apart. Only the dates are made up."""
+    lesions = defaultdict(list)
+    for crop in cbis.read_cbis(folder).split(cbis.Split.TEST):
+        lesions[crop.lesion].append(crop)
+    if not lesions:
+        raise SetupError(f"{folder} holds no CBIS-DDSM test crops. Download the test set.")
+    patients = sorted({patient for patient, *_ in lesions})
+    dates = {patient: _REPLAY_BEGINS + timedelta(days=n) for n, patient in enumerate(patients)}
+    return DemoCases(
+        banner="Demonstration: the CBIS-DDSM test set (Lee et al., CC BY 3.0), with made-up dates.",
+        source="CBIS-DDSM",
+        spacing=cbis.SPACING,
+        lesions=[_replayed(views, dates[views[0].patient]) for views in lesions.values()],
+        complete_through=max(dates.values()) + timedelta(days=365),
+    )
+
+
+def _phantom(number: int, days_ago: int) -> DemoLesion:
+    rng = np.random.default_rng(number)
+    lesion_type, suspicion = list(LesionType)[number % 2], rng.random()
+    read = int(np.clip(1.5 + 4 * suspicion + rng.normal(0, 0.6), 2, 5))
+    malignant = bool(rng.random() < 1.5 * suspicion - 0.45)
+    biopsied = days_ago > 45 and (read >= 4 or malignant)
+    return DemoLesion(
+        patient_id=f"SYNTHETIC-{number + 1:04}",
+        side=list(Side)[rng.integers(2)],
+        label="1",
+        lesion_type=lesion_type,
+        exam_date=today() - timedelta(days=days_ago),
+        indication=Indication.DIAGNOSTIC,
+        views={
+            view: partial(phantoms.phantom, lesion_type, suspicion, 2 * number + n)
+            for n, view in enumerate(("CC", "MLO"))
+        },
+        reader=f"Synthetic reader {'AB'[rng.integers(2)]}",
+        read=read if days_ago > 30 else None,
+        diagnosis=_DIAGNOSES[lesion_type, malignant] if biopsied else None,
+    )
+
+
+def _replayed(views: list[cbis.Crop], exam_date: date) -> DemoLesion:
+    first, found = views[0], {view.pathology for view in views}
+    biopsied = (cbis.Pathology.MALIGNANT, cbis.Pathology.BENIGN)
+    return DemoLesion(
+        patient_id=first.patient,
+        side=first.side,
+        label=f"{first.lesion_type} {first.abnormality}",
+        lesion_type=first.lesion_type,
+        exam_date=exam_date,
+        indication=None,
+        views={view.view: partial(read_crop, view.files) for view in views},
+        reader="DDSM radiologists",
+        read=max(view.assessment for view in views),
+        diagnosis=next((each.value for each in biopsied if each in found), None),
+    )

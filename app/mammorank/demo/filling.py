@@ -1,0 +1,106 @@
+"""Send a demonstration's cases as a PACS, a radiologist and a laboratory would."""
+
+import logging
+from collections.abc import Callable, Iterable
+from datetime import timedelta
+
+import sqlalchemy as sa
+from pydicom.uid import generate_uid
+
+from mammorank.accounts.roles import Caller, Role
+from mammorank.datasets.wrapping import secondary_capture, to_bytes
+from mammorank.demo.cases import DemoCases, DemoLesion
+from mammorank.errors import Refusal, SetupError
+from mammorank.imaging.mammogram import Mammogram
+from mammorank.intake import Intake
+from mammorank.pathology.coverage import Completeness, state_completeness
+from mammorank.pathology.entry import NewResult
+from mammorank.pathology.settling import enter_result
+from mammorank.reading.answers import answer
+from mammorank.reading.reads import NewRead, record_read
+from mammorank.records import tables as t
+from mammorank.records.database import Database
+from mammorank.request import RoiRequest
+
+DEMO = Caller("demo", Role.ADMIN)
+
+_log = logging.getLogger(__name__)
+
+
+def fill(
+    intake: Intake, cases: DemoCases, progress: Callable[[list[DemoLesion]], Iterable[DemoLesion]]
+) -> None:
+    """A database that was filled with these cases before is left as it is."""
+    database = intake.database
+    if not _claim(database, cases.banner):
+        return
+    sent = [each for each in progress(cases.lesions) if _send(intake, cases, each)]
+    # After every read, or a second lesion's read would follow the breast's first biopsy.
+    for each in sent:
+        if each.diagnosis:
+            result = NewResult(
+                patient_id=each.patient_id,
+                laterality=each.side,
+                lesion=each.label,
+                biopsy_date=each.exam_date + timedelta(days=14),
+                result=each.diagnosis,
+                report_id=f"B-{each.patient_id}",
+            )
+            enter_result(database, result, DEMO)
+    since = min(each.exam_date for each in cases.lesions)
+    state_completeness(
+        database, Completeness(since=since, through=cases.complete_through), by="demo"
+    )
+
+
+def image_of(cases: DemoCases, lesion: DemoLesion, view: str) -> bytes:
+    study = [cases.source, lesion.patient_id]
+    dataset = secondary_capture(
+        lesion.views[view](),
+        cases.spacing,
+        PatientID=lesion.patient_id,
+        PatientName=cases.source,
+        Manufacturer=cases.source,
+        AccessionNumber=lesion.patient_id,
+        StudyDate=lesion.exam_date,
+        StudyInstanceUID=generate_uid(entropy_srcs=study),
+        SOPInstanceUID=generate_uid(entropy_srcs=[*study, lesion.side, lesion.label, view]),
+        ImageLaterality=lesion.side.value,
+        ViewPosition=view,
+    )
+    return to_bytes(dataset)
+
+
+def _claim(database: Database, banner: str) -> bool:
+    """Mark the database as this demonstration's. False if it is filled already."""
+    with database.write("demo") as connection:
+        marked = connection.scalar(sa.select(t.site.c.banner))
+        used = any(
+            connection.execute(each.select().limit(1)).first()
+            for each in (t.rois, t.results, t.tokens)
+        )
+        if marked != banner and (marked or used):
+            raise SetupError("That folder's database holds other cases. Choose another to --keep.")
+        if not marked:
+            connection.execute(t.site.insert(), {"banner": banner})
+        return not connection.execute(t.completeness.select().limit(1)).first()
+
+
+def _send(intake: Intake, cases: DemoCases, lesion: DemoLesion) -> bool:
+    request = RoiRequest(
+        lesion=lesion.label, lesion_type=lesion.lesion_type, indication=lesion.indication
+    )
+    made = None
+    for view in lesion.views:
+        try:
+            image = Mammogram.from_bytes(image_of(cases, lesion, view))
+            made = intake.take(image, request, sender=DEMO.name)
+        except Refusal as refusal:
+            _log.warning("A demonstration ROI was refused: %s", refusal.code)
+    if made and lesion.read is not None:
+        with intake.database.read() as connection:
+            filed = answer(connection, made, DEMO).lesion
+        assert filed
+        reader = Caller(lesion.reader, Role.RADIOLOGIST)
+        record_read(intake.database, filed.id, NewRead(birads=lesion.read), reader)
+    return made is not None

@@ -1,0 +1,37 @@
+"""The web application."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from prometheus_client import CollectorRegistry, ProcessCollector
+
+from mammorank.scoring.model import cores
+from mammorank.service import Service
+from mammorank.terms import NOTICE
+from mammorank.web import audits, health, pathology, predictions, problems
+from mammorank.web.gate import Gate
+from mammorank.web.uploads import Lane
+
+
+def create_app(service: Service) -> FastAPI:
+    app = FastAPI(
+        title="Mammorank",
+        version=version("mammorank"),
+        description=f"A BI-RADS second opinion on mammography ROIs. {NOTICE}",
+        docs_url=None,  # FastAPI's own pages load their scripts from a CDN
+        redoc_url=None,
+        responses=problems.DOCUMENTED,
+        # Its spans would carry query strings, and so patients' ids, to any installed exporter.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    app.state.service = service
+    # One more than the cores, which would otherwise idle while a commit reaches the disk.
+    app.state.images = Lane(workers=cores() + 1, places=max(64, 4 * cores()))
+    app.state.bulk = Lane(workers=2, places=16)
+    app.state.registry = registry = CollectorRegistry()
+    ProcessCollector(registry=registry)
+    app.add_middleware(Gate, registry=registry)
+    problems.install(app)
+    for routes in (predictions, pathology, audits, health):
+        app.include_router(routes.router)
+    return app

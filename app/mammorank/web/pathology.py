@@ -1,0 +1,102 @@
+"""Routes for pathology results."""
+
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
+
+from mammorank.accounts.roles import Action, Caller
+from mammorank.errors import Code, Refusal
+from mammorank.fields import Fields, Name
+from mammorank.jobs.apart import apart
+from mammorank.pathology import settling
+from mammorank.pathology.coverage import Completeness, state_completeness
+from mammorank.pathology.entry import NewResult
+from mammorank.pathology.formats import read_submission
+from mammorank.pathology.matching import State
+from mammorank.pathology.recording import ImportSummary, import_results
+from mammorank.sheets.dates import DateOrder
+from mammorank.web.access import Running, allowed_to
+from mammorank.web.uploads import Lane, documented, read_upload
+
+router = APIRouter(prefix="/pathology", tags=["Pathology"])
+
+_FORMATS = ("text/csv", "x-application/hl7-v2+er7", "application/fhir+json")
+
+
+class PathologyImport(Fields, frozen=True):
+    dry_run: bool = False
+    """Say what would happen, and record nothing."""
+    date_order: DateOrder | None = None
+    """Needed only when a table's dates do not settle it themselves."""
+
+
+@router.post("")
+def enter_result(
+    body: NewResult, service: Running, caller: Annotated[Caller, allowed_to(Action.ENTER_PATHOLOGY)]
+) -> settling.Receipt:
+    """Record one result. Sending it again changes nothing."""
+    return settling.enter_result(service.database, body, caller)
+
+
+@router.post("/import", openapi_extra=documented(PathologyImport, *_FORMATS))
+async def import_file(
+    request: Request,
+    service: Running,
+    caller: Annotated[Caller, allowed_to(Action.IMPORT_PATHOLOGY)],
+) -> ImportSummary:
+    """Record a CSV, xlsx, HL7 v2 or FHIR file. `faults` lists the rows that were left out."""
+
+    def work() -> ImportSummary:
+        options = PathologyImport.parse(upload.fields)
+        submission = read_submission(upload.data, options.date_order)
+        summary = import_results(
+            service.database, submission, by=caller.name, dry_run=options.dry_run
+        )
+        # An interface engine takes 200 for delivered.
+        if summary.faults and not (options.dry_run or any(summary.changes.values())):
+            fault = summary.faults[0]
+            raise Refusal(Code.UNREADABLE_IMPORT, f"{fault.place}: {fault.cause}")
+        return summary
+
+    lane: Lane = request.app.state.bulk
+    async with lane.place():
+        upload = await read_upload(request)
+        return await lane.run(work)
+
+
+@router.get("/queue", dependencies=[allowed_to(Action.SETTLE)])
+async def queue(
+    request: Request,
+    service: Running,
+    state: State = State.WAITING,
+    offset: Annotated[int, Query(ge=0)] = 0,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+) -> list[settling.QueuedResult]:
+    """Results by how they match, the latest biopsy first."""
+    work = partial(settling.queue, state=state, offset=offset, limit=limit)
+    lane: Lane = request.app.state.bulk
+    async with lane.place():
+        return await lane.run(lambda: apart(service.settings, work))
+
+
+@router.post("/{id}/settlement")
+def settle(
+    id: Name,
+    body: settling.Settlement,
+    service: Running,
+    caller: Annotated[Caller, allowed_to(Action.SETTLE)],
+) -> settling.QueuedResult:
+    """Say what a result means, or which lesion it belongs to."""
+    return settling.settle(service.database, id, body, caller.name)
+
+
+@router.post("/completeness")
+def state_complete(
+    body: Completeness,
+    service: Running,
+    caller: Annotated[Caller, allowed_to(Action.STATE_COMPLETENESS)],
+) -> Completeness:
+    """State that every result for biopsies between two dates has been sent."""
+    state_completeness(service.database, body, by=caller.name)
+    return body

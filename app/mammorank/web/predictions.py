@@ -1,0 +1,112 @@
+"""Routes for ROIs, their predictions, and radiologists' categories."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Request
+
+from mammorank.accounts.roles import Action, Caller
+from mammorank.fields import Fields, Name
+from mammorank.imaging.mammogram import Mammogram
+from mammorank.reading import linking
+from mammorank.reading.answers import Prediction, answer
+from mammorank.reading.reads import NewRead, RecordedRead, record_read
+from mammorank.reading.reported import (
+    ReportedCategory,
+    ReportedSummary,
+    read_reported,
+    record_reported,
+)
+from mammorank.request import RoiRequest
+from mammorank.sheets.entries import Entries
+from mammorank.web.access import Running, allowed_to
+from mammorank.web.uploads import Lane, documented, read_upload
+
+router = APIRouter(tags=["Predictions and reads"])
+
+
+class CategoryImport(Fields, frozen=True):
+    dry_run: bool = False
+
+
+@router.post("/predict", openapi_extra=documented(RoiRequest, "application/dicom"))
+async def predict(
+    request: Request, service: Running, caller: Annotated[Caller, allowed_to(Action.SEND_IMAGES)]
+) -> Prediction:
+    """Score one ROI and record it. A resend gets the first prediction."""
+
+    def work() -> Prediction:
+        about = RoiRequest.parse(upload.fields)
+        made = service.intake.take(Mammogram.from_bytes(upload.data), about, sender=caller.name)
+        return fetch_prediction(made, service, caller)
+
+    lane: Lane = request.app.state.images
+    async with lane.place():
+        upload = await read_upload(request)
+        return await lane.run(work)
+
+
+@router.get("/predictions/{id}")
+def fetch_prediction(
+    id: Name, service: Running, caller: Annotated[Caller, allowed_to(Action.SEE_PREDICTIONS)]
+) -> Prediction:
+    with service.database.read() as connection:
+        return answer(connection, id, caller)
+
+
+@router.post("/predictions/{id}/lesion")
+def relabel(
+    id: Name,
+    body: linking.Relabelling,
+    service: Running,
+    caller: Annotated[Caller, allowed_to(Action.REFILE)],
+) -> Prediction:
+    """Link this ROI to other views of its lesion, or split it from another finding."""
+    return linking.relabel(service.database, id, body.lesion, caller)
+
+
+@router.post("/predictions/{id}/withdrawal")
+def withdraw(
+    id: Name,
+    body: linking.Withdrawal,
+    service: Running,
+    caller: Annotated[Caller, allowed_to(Action.REFILE)],
+) -> Prediction:
+    """Take a mistaken ROI out of its lesion and the audit. Its record stays."""
+    return linking.withdraw(service.database, id, body.reason, caller)
+
+
+@router.post("/lesions/{id}/reads")
+def read(
+    id: Name, body: NewRead, service: Running, caller: Annotated[Caller, allowed_to(Action.READ)]
+) -> RecordedRead:
+    """Commit to a category. The answer reveals the model's."""
+    return record_read(service.database, id, body, caller)
+
+
+@router.post("/categories")
+def report_category(
+    body: ReportedCategory,
+    service: Running,
+    caller: Annotated[Caller, allowed_to(Action.SEND_CATEGORIES)],
+) -> ReportedSummary:
+    """Record the category that was dictated for one breast."""
+    return record_reported(service.database, Entries([("request", body)], []), by=caller.name)
+
+
+@router.post("/categories/import", openapi_extra=documented(CategoryImport, "text/csv"))
+async def import_categories(
+    request: Request,
+    service: Running,
+    caller: Annotated[Caller, allowed_to(Action.SEND_CATEGORIES)],
+) -> ReportedSummary:
+    """Record a CSV or xlsx table of dictated categories."""
+
+    def work() -> ReportedSummary:
+        dry_run = CategoryImport.parse(upload.fields).dry_run
+        entries = read_reported(upload.data)
+        return record_reported(service.database, entries, by=caller.name, dry_run=dry_run)
+
+    lane: Lane = request.app.state.bulk
+    async with lane.place():
+        upload = await read_upload(request)
+        return await lane.run(work)

@@ -1,0 +1,46 @@
+"""Run the web application until it is told to stop."""
+
+import logging
+import signal
+import socket
+import sys
+from collections.abc import Callable
+
+import uvicorn
+
+from mammorank.errors import SetupError
+from mammorank.service import Service
+from mammorank.web.app import create_app
+
+
+def serve(service: Service, host: str, port: int, announce: Callable[[str], None]) -> None:
+    """`announce` is given the service's URL once it takes connections."""
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("mammorank").setLevel(logging.INFO)
+    # uvicorn's access log has query strings, and so patients' ids.
+    config = uvicorn.Config(
+        create_app(service),
+        access_log=False,
+        log_config=None,
+        ws="none",
+        timeout_graceful_shutdown=30,
+    )
+    # uvicorn raises the signal again once it has drained; exiting lets the listeners close too.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: sys.exit(0))
+    with _bind(host, port) as listener, service.running():
+        shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(
+            host, f"[{host}]" if ":" in host else host
+        )
+        announce(f"http://{shown}:{listener.getsockname()[1]}")
+        uvicorn.Server(config).run([listener])
+
+
+def _bind(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        raise SetupError(
+            f"Cannot listen: {error.strerror}. Choose another --port or --host."
+        ) from None

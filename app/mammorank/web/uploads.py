@@ -1,0 +1,84 @@
+"""A file and its fields, sent as the body with query parameters or as a multipart form."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import Any, NamedTuple, TypeVar
+
+import anyio
+from fastapi import Request
+from starlette.datastructures import UploadFile
+
+from mammorank.errors import Code, Refusal
+from mammorank.fields import Fields
+from mammorank.imaging.dicom import MAX_BYTES
+
+_Result = TypeVar("_Result")
+_BINARY = {"type": "string", "format": "binary"}
+
+
+class Upload(NamedTuple):
+    data: bytes
+    fields: dict[str, str]
+
+
+class Lane:
+    """A bounded queue for heavy work, apart from the threads that answer light requests."""
+
+    def __init__(self, workers: int, places: int) -> None:
+        self._workers, self._places = anyio.CapacityLimiter(workers), places
+
+    @asynccontextmanager
+    async def place(self) -> AsyncIterator[None]:
+        """Held from before a body is read, so that the queue bounds memory too."""
+        if not self._places:
+            raise Refusal(Code.UNAVAILABLE, "the queue is full. Send the request again shortly.")
+        self._places -= 1
+        try:
+            yield
+        finally:
+            self._places += 1
+
+    async def run(self, work: Callable[[], _Result]) -> _Result:
+        return await anyio.to_thread.run_sync(work, limiter=self._workers)
+
+
+async def read_upload(request: Request) -> Upload:
+    request.state.limit = MAX_BYTES
+    given: list[tuple[str, Any]] = request.query_params.multi_items()
+    if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+        async with request.form(max_files=1, max_fields=32) as form:
+            if not isinstance(file := form.get("file"), UploadFile):
+                raise Refusal(Code.INVALID_REQUEST, "the form has no file. Attach it as `file`.")
+            data = await file.read()
+            given += [(name, value) for name, value in form.multi_items() if name != "file"]
+    else:
+        data = await request.body()
+    if len(set(given)) > len(fields := dict(given)):
+        raise Refusal(Code.CONTRADICTION, "a field is given twice, differently. Give it once.")
+    return Upload(data, fields)
+
+
+def documented(fields: type[Fields], *media_types: str) -> dict[str, Any]:
+    """The OpenAPI description of a route that calls `read_upload`."""
+    schema = fields.model_json_schema()
+    properties = {
+        name: _inlined(each, schema.get("$defs", {})) for name, each in schema["properties"].items()
+    }
+    form = {"type": "object", "required": ["file"], "properties": {"file": _BINARY, **properties}}
+    content = {media_type: {"schema": _BINARY} for media_type in media_types}
+    return {
+        "parameters": [
+            {"name": name, "in": "query", "schema": each} for name, each in properties.items()
+        ],
+        "requestBody": {
+            "required": True,
+            "content": content | {"multipart/form-data": {"schema": form}},
+        },
+    }
+
+
+def _inlined(field: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+    """An optional field's own type, without references: a parameter is left out, never null."""
+    kind = field.get("anyOf", [field])[0]
+    kind = definitions.get(kind.get("$ref", "").rpartition("/")[2], kind)
+    return {**kind, "description": field.get("description", "")}
