@@ -34,6 +34,8 @@ class Code(StrEnum):
     IMPLAUSIBLE_SPACING = "implausible_spacing", 422, "Implausible pixel spacing"
     BODY_TOO_LARGE = "body_too_large", 413, "Too many bytes"
     IMAGE_TOO_LARGE = "image_too_large", 413, "Too many pixels"
+    IMAGE_MISSING = "image_missing", 422, "A mark without its image"
+    MALFORMED_BODY = "malformed_body", 400, "Malformed body"
     UNREADABLE_FILE = "unreadable_file", 422, "File cannot be read"
     CONTRADICTION = "contradiction", 422, "Fields contradict each other"
     INVALID_REQUEST = "invalid_request", 422, "Invalid request"
@@ -45,6 +47,7 @@ class Code(StrEnum):
     FORBIDDEN = "forbidden", 403, "Not allowed for this role"
     NOT_FOUND = "not_found", 404, "Not found"
     METHOD_NOT_ALLOWED = "method_not_allowed", 405, "Method not allowed"
+    UNDELIVERED = "undelivered", 502, "The PACS did not take it"
     UNAVAILABLE = "unavailable", 503, "Service unavailable"
     INTERNAL = "internal_error", 500, "Internal error"
 

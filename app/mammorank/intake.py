@@ -1,5 +1,6 @@
 """One ROI, from an image to a stored prediction. Every door comes through here."""
 
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -32,8 +33,15 @@ _PREDICTION = sa.select(t.predictions.c.id).where(
 
 
 class Intake:
-    def __init__(self, database: Database, model: Model) -> None:
-        self.database, self.model = database, model
+    """`on_new` is given each new prediction's id, inside the transaction that records it."""
+
+    def __init__(
+        self,
+        database: Database,
+        model: Model,
+        on_new: Callable[[sa.Connection, str], None] | None = None,
+    ) -> None:
+        self.database, self.model, self._on_new = database, model, on_new
         bundles.register(database, model.sha256, model.manifest)
 
     def take(self, mammogram: Mammogram, request: RoiRequest, *, sender: str) -> str:
@@ -75,6 +83,8 @@ class Intake:
             "recorded_by": roi["recorded_by"],
         }
         connection.execute(t.predictions.insert(), prediction)
+        if self._on_new:
+            self._on_new(connection, prediction_id)
         return prediction_id
 
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, contextmanager
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 
 from mammorank.intake import Intake
@@ -13,8 +13,11 @@ from mammorank.jobs import alerts, nightly
 from mammorank.jobs.apart import apart
 from mammorank.jobs.background import repeating
 from mammorank.jobs.outbox import deliver_due
+from mammorank.pacs.receiving import Receiver
+from mammorank.pacs.sending import Sender
 from mammorank.pathology import mllp
 from mammorank.records.database import Database
+from mammorank.records.tables import TO_PACS
 from mammorank.scoring.model import Model
 from mammorank.settings import Settings
 
@@ -27,21 +30,30 @@ class Service:
     def __init__(self, settings: Settings, database: Database) -> None:
         self.settings, self.database = settings, database
         self.model = Model(settings.model, settings.device)
-        self.intake = Intake(database, self.model)
+        self.sender = Sender(database, settings)
+        self.intake = Intake(
+            database, self.model, self.sender.queue if settings.destination else None
+        )
+        self.receiver = Receiver(self.intake, timedelta(days=settings.hold_days))
         self._next_audit = 0.0
 
     @contextmanager
-    def running(self) -> Iterator[None]:
+    def running(self, host: str) -> Iterator[None]:
         """Start the listeners and the background jobs."""
         _log.info("Model %s is running on %s.", self.model.identity.label, self.model.device)
-        settings, host = self.settings, str(self.settings.listen_on)
         with ExitStack() as stack:
-            if port := settings.mllp_port:
-                stack.enter_context(mllp.listening(self.database, host, port, settings.mllp_peers))
+            self._listen(stack, str(self.settings.listen_on or host))
             stack.enter_context(repeating(self.audit_if_due, 30))
-            if couriers := alerts.couriers(settings):
-                stack.enter_context(repeating(partial(deliver_due, self.database, couriers), 1))
+            stack.enter_context(repeating(self.receiver.catch_up, 60))
+            if couriers := alerts.couriers(self.settings):
+                stack.enter_context(repeating(partial(deliver_due, self.database, couriers), 5))
+            if self.settings.destination:
+                stack.enter_context(repeating(self.send_results, 2))
             yield
+
+    def send_results(self) -> None:
+        self.sender.release()
+        deliver_due(self.database, {TO_PACS: self.sender.deliver})
 
     def audit_if_due(self) -> None:
         as_of = nightly.latest_due(datetime.now().astimezone(), self.settings.audit_at)
@@ -57,3 +69,18 @@ class Service:
                 nightly.note_failure(self.database, as_of)
             raise
         self._next_audit = 0
+
+    def _listen(self, stack: ExitStack, host: str) -> None:
+        settings = self.settings
+        if port := settings.mllp_port:
+            stack.enter_context(mllp.listening(self.database, host, port, settings.mllp_peers))
+            _log.info("Listening for MLLP on %s:%d.", host, port)
+        if port := settings.dicom_port:
+            from mammorank.pacs.listener import listening  # pynetdicom is slow to import
+
+            title, peers = settings.dicom_title, settings.dicom_peers
+            tls = settings.server_tls(for_dicom=True) if settings.dicom_tls else None
+            stack.enter_context(
+                listening(self.receiver, (host, port), title=title, peers=peers, tls=tls)
+            )
+            _log.info("Listening for DICOM as %s on %s:%d.", title, host, port)

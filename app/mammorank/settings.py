@@ -1,18 +1,36 @@
 """Everything that a site can set, from `MAMMORANK_*` environment variables."""
 
+import re
+import ssl
 from datetime import time
 from ipaddress import IPv4Address, IPv4Network
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from platformdirs import user_data_path
-from pydantic import BeforeValidator, Field, HttpUrl, SecretStr, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    FilePath,
+    HttpUrl,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from mammorank.errors import SetupError, describe
 from mammorank.scoring.bundle import default_folder
 
-Port = Annotated[int, Field(ge=1, le=65535)]
+_TITLE = r"[!-\[\]-~]([ -\[\]-~]{0,14}[!-\[\]-~])?"
+_NEEDS = (
+    ("dicom_port", "dicom_peers", "the senders' AE titles"),
+    ("mllp_port", "mllp_peers", "the senders' addresses"),
+    ("destination", "send", "after-read, which keeps reads blind, or at-once"),
+    ("dicom_tls", "tls_cert", "a PEM certificate"),
+    ("tls_key", "tls_cert", "a PEM certificate"),
+)
 
 
 def _split(value: object) -> object:
@@ -21,39 +39,92 @@ def _split(value: object) -> object:
     return value
 
 
+def _ae_title(title: str) -> str:
+    if not re.fullmatch(_TITLE, title):
+        raise ValueError("an AE title is 1 to 16 ASCII characters, with no backslash")
+    return title
+
+
+def _destination(url: SecretStr) -> SecretStr:
+    forms = rf"dicoms?://{_TITLE}@[^/@\s]+:([1-5]?\d{{1,4}}|6[0-5]\d{{3}})|https?://\S+/studies"
+    if not re.fullmatch(forms, url.get_secret_value()):
+        raise ValueError("give dicom://TITLE@host:port, or a STOW-RS URL that ends in /studies")
+    return url
+
+
+_Port = Annotated[int, Field(ge=1, le=65535)]
+_AeTitle = Annotated[str, AfterValidator(_ae_title)]
 _COMMA_SEPARATED = BeforeValidator(_split)
 
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="MAMMORANK_", env_ignore_empty=True, frozen=True)
 
-    data_dir: Path = Field(default_factory=lambda: user_data_path("mammorank", appauthor=False))
+    data_dir: Path = user_data_path("mammorank", appauthor=False)
     database_url: SecretStr | None = None
     model: Path = Field(default_factory=default_folder)
     device: Literal["auto", "cpu", "cuda"] = "auto"
+
     audit_at: time = time(2, 0)
     alert_url: HttpUrl | None = None
-    listen_on: IPv4Address = IPv4Address("0.0.0.0")
-    """For the listeners below. Each is off until it has a port, and answers only its peers."""
-    mllp_port: Port | None = None
+
+    listen_on: IPv4Address | None = None
+    """For DICOM and MLLP. By default, `serve`'s own host."""
+    mllp_port: _Port | None = None
     mllp_peers: Annotated[tuple[IPv4Network, ...], NoDecode, _COMMA_SEPARATED] = ()
+    dicom_port: _Port | None = None
+    dicom_peers: Annotated[tuple[_AeTitle, ...], NoDecode, _COMMA_SEPARATED] = ()
+    dicom_title: _AeTitle = "MAMMORANK"
+    dicom_tls: bool = False
+    hold_days: float = Field(default=7, gt=0, le=3650)
+    destination: Annotated[SecretStr, AfterValidator(_destination)] | None = None
+    send: Literal["after-read", "at-once"] | None = None
+
+    tls_cert: FilePath | None = None
+    tls_key: FilePath | None = None
+    tls_ca: FilePath | None = None
 
     @model_validator(mode="after")
-    def _listeners_have_peers(self) -> Self:
-        if self.mllp_port and not self.mllp_peers:
-            raise ValueError(
-                "MAMMORANK_MLLP_PORT needs MAMMORANK_MLLP_PEERS, the senders' addresses"
-            )
+    def _complete(self) -> Self:
+        for given, needed, meaning in _NEEDS:
+            if getattr(self, given) and not getattr(self, needed):
+                raise ValueError(f"{_variable(given)} needs {_variable(needed)}: {meaning}")
         return self
 
     def sealed_off(self, data_dir: Path) -> "Settings":
         """The same model, with none of the site's database, listeners or destinations."""
         return Settings.model_construct(data_dir=data_dir, model=self.model, device=self.device)
 
+    def client_tls(self) -> ssl.SSLContext:
+        """For the destination and the webhook."""
+        return self._tls(ssl.Purpose.SERVER_AUTH)
 
-def read_settings(**overrides: Any) -> Settings:
+    def server_tls(self, *, for_dicom: bool) -> ssl.SSLContext:
+        """With a CA, a DICOM caller must show a certificate that it signed."""
+        context = self._tls(ssl.Purpose.CLIENT_AUTH)
+        if for_dicom and self.tls_ca:
+            context.verify_mode = ssl.CERT_REQUIRED
+        return context
+
+    def _tls(self, purpose: ssl.Purpose) -> ssl.SSLContext:
+        try:
+            context = ssl.create_default_context(purpose, cafile=self.tls_ca)
+            if self.tls_cert:
+                context.load_cert_chain(self.tls_cert, self.tls_key)
+        except OSError as error:
+            raise SetupError(
+                f"The TLS files cannot be used ({error.strerror}). MAMMORANK_TLS_CERT, _KEY and "
+                "_CA must be readable PEM files, and the key the certificate's own."
+            ) from None
+        return context
+
+
+def read_settings() -> Settings:
     try:
-        return Settings(**overrides)
+        return Settings()
     except ValidationError as error:
-        faults = describe(error.errors(), lambda name: f"MAMMORANK_{name.upper()}")
-        raise SetupError(faults) from None
+        raise SetupError(describe(error.errors(), _variable)) from None
+
+
+def _variable(name: str) -> str:
+    return f"MAMMORANK_{name.partition('.')[0].upper()}"

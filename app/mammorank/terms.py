@@ -13,6 +13,9 @@ BIOPSY_LINE = 4
 SUSPICION = (1, 2, 3, 6, 0, 4, 5)
 """Every BI-RADS category, ranked as when an exam takes its most pressing finding's."""
 
+MANUFACTURER = "Mammorank"
+"""In every DICOM object that we write, so that one routed back to us is known for ours."""
+
 NOTICE = "For research and quality assurance. Not a cleared medical device."
 
 WINDOW = timedelta(days=365)

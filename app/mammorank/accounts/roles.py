@@ -16,7 +16,7 @@ class Action(Enum):
     SEND_IMAGES = "send images"
     SEND_CATEGORIES = "send reported categories"
     SEE_PREDICTIONS = "fetch predictions"
-    SEE_CASES = "see cases"
+    DOWNLOAD = "download results as DICOM"
     READ = "read cases"
     REFILE = "link, split or withdraw ROIs"
     ENTER_PATHOLOGY = "enter a pathology result"
@@ -28,19 +28,23 @@ class Action(Enum):
 
 
 _ALLOWED = {
-    Role.PACS: {Action.SEND_IMAGES, Action.SEND_CATEGORIES, Action.SEE_PREDICTIONS},
+    Role.PACS: {
+        Action.SEND_IMAGES,
+        Action.SEND_CATEGORIES,
+        Action.SEE_PREDICTIONS,
+        Action.DOWNLOAD,
+    },
     Role.PATHOLOGY: {Action.ENTER_PATHOLOGY, Action.IMPORT_PATHOLOGY, Action.STATE_COMPLETENESS},
     Role.RADIOLOGIST: {
         Action.SEND_IMAGES,
         Action.SEE_PREDICTIONS,
-        Action.SEE_CASES,
         Action.READ,
         Action.REFILE,
         Action.ENTER_PATHOLOGY,
     },
     Role.AUDITOR: {
         Action.SEE_PREDICTIONS,
-        Action.SEE_CASES,
+        Action.DOWNLOAD,
         Action.REFILE,
         Action.SETTLE,
         Action.STATE_COMPLETENESS,

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from mammorank.cli import audit, imports, predict, serve, tokens, training
+from mammorank.cli import audit, imports, pacs, predict, serve, tokens, training
 from mammorank.errors import Refusal, SetupError
 
 
@@ -29,6 +29,7 @@ for command in (
     tokens.token,
     imports.pathology,
     imports.categories,
+    pacs.pacs,
     audit.audit,
     audit.nightly,
     training.train,

@@ -7,6 +7,7 @@ from pydicom import Dataset, uid
 from mammorank.errors import Code, Refusal
 from mammorank.imaging.dicom import code_values, first, text, values
 from mammorank.imaging.greyscale import colour
+from mammorank.terms import MANUFACTURER
 
 MAX_PIXELS = 64_000_000
 """The largest films, scanned at 42 µm, have about 40 million."""
@@ -53,6 +54,8 @@ def admit(dataset: Dataset) -> None:
             Code.FOR_PROCESSING,
             'this is the raw "For Processing" image. Send the "For Presentation" image.',
         )
+    if text(dataset, "Manufacturer") == MANUFACTURER:
+        raise _not_mammography("Mammorank itself made it")
     _require_breast_x_ray(dataset)
     if int(first(dataset, "NumberOfFrames", 1)) > 1:
         raise Refusal(

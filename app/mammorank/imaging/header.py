@@ -23,6 +23,7 @@ _VIEW_CODES = {
 _CARRIED = (
     "PatientBirthDate",
     "PatientSex",
+    "StudyDate",
     "StudyTime",
     "StudyID",
     "ReferringPhysicianName",

@@ -52,6 +52,10 @@ class Mammogram:
             raise _blank("has almost no grey levels")
         return roi
 
+    def check_pixels(self) -> None:
+        """Refuse now an image whose pixels cannot be decoded."""
+        _ = self._stored
+
     @cached_property
     def pixels_sha256(self) -> str:
         """The same for the same stored values, whichever lossless syntax carried them."""

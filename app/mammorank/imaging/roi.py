@@ -21,6 +21,13 @@ class Box(NamedTuple):
     def __str__(self) -> str:
         return ",".join(map(str, self))
 
+    def within(self, frame: "Box") -> "Box | None":
+        """The part that lies inside `frame`, if any does."""
+        x, y = max(self.x, frame.x), max(self.y, frame.y)
+        width = min(self.x + self.width, frame.x + frame.width) - x
+        height = min(self.y + self.height, frame.y + frame.height) - y
+        return Box(x, y, width, height) if width > 0 and height > 0 else None
+
     @property
     def slices(self) -> tuple[slice, slice]:
         return slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)

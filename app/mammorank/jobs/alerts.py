@@ -1,19 +1,15 @@
 """What in a report needs someone's attention now. An alert holds no patient data."""
 
 import json
-import urllib.error
-import urllib.request
 from collections.abc import Iterator
 from datetime import date, timedelta
-from functools import partial
-from http.client import HTTPException
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from mammorank.audit.categories import Verdict
 from mammorank.audit.report import Report
-from mammorank.jobs.outbox import Courier, Undelivered, post
+from mammorank.jobs.outbox import Courier, post
 from mammorank.settings import Settings
 
 KIND = "alert"
@@ -55,20 +51,13 @@ def queue_alert(connection: sa.Connection, alert: Alert, as_of: date) -> None:
 
 
 def couriers(settings: Settings) -> dict[str, Courier]:
-    return {KIND: partial(_send, str(settings.alert_url))} if settings.alert_url else {}
+    def send(payload: object) -> None:
+        from mammorank.jobs.posting import http_post
 
+        body, headers = json.dumps(payload).encode(), {"Content-Type": "application/json"}
+        http_post(str(settings.alert_url), body, headers, settings.client_tls())
 
-def _send(url: str, payload: object) -> None:
-    headers = {"Content-Type": "application/json"}
-    request = urllib.request.Request(url, json.dumps(payload).encode(), headers)
-    try:
-        with urllib.request.urlopen(request, timeout=20) as response:
-            if response.url != url:  # a redirected POST loses its body
-                raise Undelivered("the webhook redirects; set MAMMORANK_ALERT_URL to its target")
-    except urllib.error.HTTPError as error:
-        raise Undelivered(f"the webhook answered {error.code}") from None
-    except (OSError, HTTPException):  # the URL may hold a secret, so the error is not quoted
-        raise Undelivered("the webhook cannot be reached") from None
+    return {KIND: send} if settings.alert_url else {}
 
 
 def _feed_is_silent(report: Report) -> bool:

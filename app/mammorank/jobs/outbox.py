@@ -23,11 +23,12 @@ class Undelivered(Exception):
     """Its text is logged and shown, so it holds no patient data."""
 
 
-def post(connection: sa.Connection, kind: str, key: str, payload: object, *, by: str) -> None:
+def post(
+    connection: sa.Connection, kind: str, key: str, payload: object, *, by: str, held: bool = False
+) -> None:
     """Queue a message in the caller's transaction. A key is only ever queued once."""
-    insert_if_new(
-        connection, outbox, kind=kind, key=key, payload=payload, due_at=now(), recorded_by=by
-    )
+    row = {"kind": kind, "key": key, "payload": payload, "recorded_by": by}
+    insert_if_new(connection, outbox, due_at=None if held else now(), **row)
 
 
 def deliver_due(database: Database, couriers: Mapping[str, Courier]) -> None:
@@ -46,7 +47,9 @@ def deliver_due(database: Database, couriers: Mapping[str, Courier]) -> None:
 
 def _claim(database: Database, kind: str) -> Row | None:
     """Putting off its due time hides a message from other replicas, and survives a crash."""
-    due = outbox.select().where(outbox.c.kind == kind, outbox.c.due_at <= now())
+    due = outbox.select().where(
+        outbox.c.kind == kind, outbox.c.delivered_at.is_(None), outbox.c.due_at <= now()
+    )
     due = due.order_by(outbox.c.due_at).limit(1)
     with database.read() as connection:
         if not connection.execute(due).first():

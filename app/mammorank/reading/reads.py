@@ -28,7 +28,7 @@ class RecordedRead(BaseModel, use_attribute_docstrings=True):
     birads: int
     subcategory: str
     blind: bool
-    """Made before this reader could see the model's answer, and before any biopsy."""
+    """Made before this reader could see the model's answer here or in the PACS, and any biopsy."""
     lesion: LesionOpinion
     predictions: list[Prediction]
 
@@ -37,7 +37,11 @@ def record_read(database: Database, lesion_id: str, read: NewRead, reader: Calle
     """A later read by the same reader is their second thought. Both are kept."""
     with database.write(lesion_id) as connection:
         lesion = find_lesion(connection, lesion_id)
-        blind = not (has_seen(connection, reader, lesion_id) or _biopsied(connection, lesion))
+        blind = not (
+            has_seen(connection, reader, lesion_id)
+            or _sent(connection, lesion)
+            or _biopsied(connection, lesion)
+        )
         row = read.model_dump() | {"blind": blind}
         connection.execute(
             t.reads.insert(), row | {"lesion_id": lesion_id, "recorded_by": reader.name}
@@ -52,6 +56,13 @@ def record_read(database: Database, lesion_id: str, read: NewRead, reader: Calle
             lesion=lesion_opinion(connection, lesion, bundle),
             predictions=[answer(connection, view.prediction_id, reader) for view in views],
         )
+
+
+def _sent(connection: sa.Connection, lesion: Lesion) -> bool:
+    """Whether a result may be in the PACS. A delivery that seemed to fail may have arrived."""
+    predictions = [view.prediction_id for view in lesion.views]
+    sent = (t.outbox.c.kind == t.TO_PACS, t.outbox.c.key.in_(predictions), t.outbox.c.attempts > 0)
+    return bool(connection.scalar(sa.select(sa.exists().where(*sent))))
 
 
 def _biopsied(connection: sa.Connection, lesion: Lesion) -> bool:

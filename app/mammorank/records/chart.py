@@ -100,10 +100,6 @@ def load_lesions(
     connection: sa.Connection, *conditions: sa.ColumnElement[bool], until: datetime | None = None
 ) -> list[Lesion]:
     """Lesions that meet `conditions` on their table and hold at least one ROI."""
-    later = t.filings.alias()
-    moved = sa.exists().where(
-        later.c.roi_id == t.filings.c.roi_id, later.c.seq > t.filings.c.seq, *_by(later, until)
-    )
     query = (
         sa.select(
             *t.lesions.c["id", "patient_key", "patient_id", "issuer", "study_uid", "side", "label"],
@@ -112,7 +108,7 @@ def load_lesions(
             *t.predictions.c["id", "bundle_sha256", "birads", *Scores._fields],
         )
         .select_from(t.lesions.join(t.filings).join(t.rois).join(t.predictions))
-        .where(~moved, *conditions, *_by(t.filings, until), *_by(t.predictions, until))
+        .where(is_current(until), *conditions, *_by(t.predictions, until))
         .order_by(t.predictions.c.seq)
     )
     found: dict[str, Lesion] = {}
@@ -206,6 +202,15 @@ def load_patients(
     if others := {r.lesion_id for r in results if r.lesion_id} - {each.id for each in lesions}:
         lesions += load_lesions(connection, t.lesions.c.id.in_(others))
     return lesions, results
+
+
+def is_current(until: datetime | None = None) -> sa.ColumnElement[bool]:
+    """The condition that a filing was its ROI's latest by then."""
+    later = t.filings.alias()
+    moved = sa.exists().where(
+        later.c.roi_id == t.filings.c.roi_id, later.c.seq > t.filings.c.seq, *_by(later, until)
+    )
+    return sa.and_(~moved, *_by(t.filings, until))
 
 
 def standing(until: datetime | None = None) -> sa.ColumnElement[bool]:

@@ -13,6 +13,7 @@ from sqlalchemy import (
     Dialect,
     Double,
     ForeignKey,
+    Index,
     Integer,
     LargeBinary,
     MetaData,
@@ -217,15 +218,48 @@ signoffs = _log(
     "signoffs", _column("as_of", ForeignKey("reports.as_of"), index=True), _column("comment")
 )
 
-# Work to deliver, not a clinical record: these rows change.
+# The rest is work in hand, not the clinical record: these rows change, and some expire.
+
+waiting_images = _log(
+    "waiting_images", _column("instance_uid", unique=True), _column("file", LargeBinary)
+)
+Index("ix_waiting_images_recorded_at", waiting_images.c.recorded_at)
+
+marks = _log(
+    "marks",
+    _column("image_uid", index=True),
+    _column("box"),
+    _column("label"),
+    _column("instance_uid"),
+    _column("patient_id"),
+    _column("accession"),
+    _column("pending", Boolean, default=True, index=True),
+)
+
+refusals = _log(
+    "refusals",
+    _column("instance_uid"),
+    _column("box"),
+    _column("patient_id"),
+    _column("accession"),
+    _column("code"),
+    _column("detail"),
+    UniqueConstraint("instance_uid", "box", "code"),
+)
+
+TO_PACS = "result"
+"""The `kind` of an outbox row whose `key` is a prediction's id."""
+
+# With neither `due_at` nor `delivered_at`, a message is held.
 outbox = _log(
     "outbox",
     _column("kind"),
     _column("key"),
     _column("payload", JSON),
-    _optional("due_at", Moment, index=True),
+    _optional("due_at", Moment),
     _column("attempts", Integer, default=0),
     _column("last_error", default=""),
     _optional("delivered_at", Moment),
     UniqueConstraint("kind", "key"),
+    Index("ix_outbox_undelivered", "kind", "delivered_at", "due_at"),
 )

@@ -8,7 +8,7 @@ from prometheus_client import CollectorRegistry, ProcessCollector
 from mammorank.scoring.model import cores
 from mammorank.service import Service
 from mammorank.terms import NOTICE
-from mammorank.web import audits, health, pathology, predictions, problems
+from mammorank.web import audits, health, pacs, pathology, predictions, problems, stow
 from mammorank.web.gate import Gate
 from mammorank.web.uploads import Lane
 
@@ -32,6 +32,6 @@ def create_app(service: Service) -> FastAPI:
     ProcessCollector(registry=registry)
     app.add_middleware(Gate, registry=registry)
     problems.install(app)
-    for routes in (predictions, pathology, audits, health):
+    for routes in (predictions, pathology, audits, stow, pacs, health):
         app.include_router(routes.router)
     return app

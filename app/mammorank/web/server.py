@@ -17,6 +17,7 @@ def serve(service: Service, host: str, port: int, announce: Callable[[str], None
     """`announce` is given the service's URL once it takes connections."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("mammorank").setLevel(logging.INFO)
+    tls = service.settings.server_tls(for_dicom=False) if service.settings.tls_cert else None
     # uvicorn's access log has query strings, and so patients' ids.
     config = uvicorn.Config(
         create_app(service),
@@ -24,15 +25,16 @@ def serve(service: Service, host: str, port: int, announce: Callable[[str], None
         log_config=None,
         ws="none",
         timeout_graceful_shutdown=30,
+        ssl_context_factory=(lambda *_: tls) if tls else None,
     )
     # uvicorn raises the signal again once it has drained; exiting lets the listeners close too.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: sys.exit(0))
-    with _bind(host, port) as listener, service.running():
+    with _bind(host, port) as listener, service.running(host):
         shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(
             host, f"[{host}]" if ":" in host else host
         )
-        announce(f"http://{shown}:{listener.getsockname()[1]}")
+        announce(f"{'https' if tls else 'http'}://{shown}:{listener.getsockname()[1]}")
         uvicorn.Server(config).run([listener])
 
 

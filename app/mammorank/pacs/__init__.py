@@ -1,0 +1,1 @@
+"""The DICOM door: images and marks in, structured reports out."""

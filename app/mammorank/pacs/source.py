@@ -1,0 +1,94 @@
+"""A prediction with all that an object in its study needs to say about it."""
+
+import uuid
+from dataclasses import dataclass
+from datetime import datetime
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+from numpy.typing import NDArray
+from pydicom import Dataset, uid
+
+from mammorank.accounts.roles import Caller, Role
+from mammorank.errors import Code, Refusal
+from mammorank.imaging.roi import Box
+from mammorank.reading.answers import Prediction, answer, stored_prediction
+from mammorank.records import tables as t
+from mammorank.records.arrays import unpack
+from mammorank.records.filing import latest_filing
+from mammorank.terms import MANUFACTURER
+
+CATEGORY_NAMES = {
+    2: "Benign",
+    3: "Probably benign",
+    4: "Suspicious",
+    5: "Highly suggestive of malignancy",
+}
+
+
+@dataclass(frozen=True)
+class Source:
+    prediction: Prediction
+    made_at: datetime
+    image: Dataset
+    """The scored image's patient, study and identity. What its header lacked is empty."""
+    side: str
+    view: str
+    box: Box
+    pixels: NDArray[np.uint16]
+
+    def equipment(self, kind: str, series_number: int) -> dict[str, Any]:
+        """highdicom's arguments. The UIDs never change, so a second delivery makes no copy."""
+        return {
+            "series_instance_uid": derived_uid(self.image.StudyInstanceUID, kind),
+            "series_number": series_number,
+            "sop_instance_uid": derived_uid(self.prediction.id, kind),
+            "instance_number": 1,
+            "manufacturer": MANUFACTURER,
+            "manufacturer_model_name": self.prediction.model.label[:64],
+            "software_versions": version("mammorank"),
+            "specific_character_set": "ISO_IR 192",
+            "series_description": f"Mammorank {kind} (research)",
+        }
+
+    def finish(self, made: Dataset) -> Dataset:
+        """Dated as the prediction is, so that it is the same whenever it is made."""
+        local = self.made_at.astimezone()
+        made.ContentDate = made.InstanceCreationDate = f"{local:%Y%m%d}"
+        made.ContentTime = made.InstanceCreationTime = f"{local:%H%M%S}"
+        made.pop("ContributingEquipmentSequence", None)  # highdicom itself, with the time
+        if self.image.IssuerOfPatientID:
+            made.IssuerOfPatientID = self.image.IssuerOfPatientID
+        return made
+
+
+def derived_uid(*parts: str) -> uid.UID:
+    return uid.UID(f"2.25.{uuid.uuid5(uuid.NAMESPACE_OID, ' '.join(('mammorank', *parts))).int}")
+
+
+def load_source(connection: sa.Connection, prediction_id: str) -> Source:
+    stored = stored_prediction(connection, prediction_id)
+    prediction = answer(connection, prediction_id, Caller("", Role.PACS))
+    if not prediction.lesion:
+        raise Refusal(Code.CONFLICT, "this ROI was withdrawn or superseded, so it has no report.")
+    roi = connection.execute(
+        sa.select(t.rois, t.roi_pixels.c.pixels)
+        .join(t.roi_pixels)
+        .where(t.rois.c.id == stored.roi_id)
+    ).one()
+    image = Dataset()
+    for keyword, value in roi.carried.items():
+        setattr(image, keyword, value)
+    image.PatientID, image.IssuerOfPatientID = roi.patient_id, roi.issuer
+    image.PatientName, image.AccessionNumber = roi.patient_name, roi.accession
+    image.StudyDate = image.StudyDate or latest_filing(connection, roi.id).exam_date or ""
+    image.SOPInstanceUID = roi.instance_uid
+    image.SOPClassUID = image.SOPClassUID or uid.SecondaryCaptureImageStorage
+    image.StudyInstanceUID = roi.study_uid or derived_uid(roi.instance_uid, "study")
+    image.SeriesInstanceUID = image.SeriesInstanceUID or derived_uid(roi.instance_uid, "series")
+    box = Box(*map(int, roi.box.split(",")))
+    return Source(
+        prediction, stored.recorded_at, image, roi.side, roi.view, box, unpack(roi.pixels)
+    )

@@ -1,0 +1,81 @@
+"""What an administrator needs to see of the DICOM door."""
+
+from datetime import datetime
+
+import sqlalchemy as sa
+from pydantic import BaseModel
+
+from mammorank.errors import Code
+from mammorank.pacs.sending import HELD
+from mammorank.records import tables as t
+from mammorank.records.database import Database
+
+
+class Refused(BaseModel):
+    recorded_at: datetime
+    sender: str
+    instance_uid: str
+    box: str
+    patient_id: str
+    accession: str
+    code: Code
+    detail: str
+
+
+class Delivery(BaseModel):
+    prediction_id: str
+    recorded_at: datetime
+    attempts: int
+    last_error: str
+
+
+class Counts(BaseModel):
+    images_waiting_for_marks: int
+    marks_waiting_for_images: int
+    refused: int
+    results_held: int
+    results_unsent: int
+    results_sent: int
+
+
+class PacsStatus(BaseModel, use_attribute_docstrings=True):
+    """Each list has its latest entries first."""
+
+    counts: Counts
+    refused: list[Refused]
+    held: list[Delivery]
+    """Until their lesion is read or reported."""
+    unsent: list[Delivery]
+
+
+def pacs_status(database: Database, *, offset: int = 0, limit: int = 100) -> PacsStatus:
+    to_pacs = t.outbox.c.kind == t.TO_PACS
+    unmarked = ~sa.exists().where(t.marks.c.image_uid == t.waiting_images.c.instance_uid)
+    selections = {
+        "images_waiting_for_marks": (t.waiting_images, unmarked),
+        "marks_waiting_for_images": (t.marks, t.marks.c.pending),
+        "refused": (t.refusals, sa.true()),
+        "results_held": (t.outbox, HELD),
+        "results_unsent": (t.outbox, to_pacs & t.outbox.c.due_at.is_not(None)),
+        "results_sent": (t.outbox, to_pacs & t.outbox.c.delivered_at.is_not(None)),
+    }
+    with database.read() as connection:
+
+        def latest(name: str, renamed: sa.Label[str]) -> list[dict[str, object]]:
+            table, condition = selections[name]
+            query = sa.select(table, renamed).where(condition).order_by(table.c.seq.desc())
+            return [row._asdict() for row in connection.execute(query.offset(offset).limit(limit))]
+
+        return PacsStatus.model_validate(
+            {
+                "counts": {
+                    name: connection.scalar(
+                        sa.select(sa.func.count()).select_from(table).where(chosen)
+                    )
+                    for name, (table, chosen) in selections.items()
+                },
+                "refused": latest("refused", t.refusals.c.recorded_by.label("sender")),
+                "held": latest("results_held", t.outbox.c.key.label("prediction_id")),
+                "unsent": latest("results_unsent", t.outbox.c.key.label("prediction_id")),
+            }
+        )

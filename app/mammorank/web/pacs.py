@@ -1,0 +1,42 @@
+"""Routes for results as DICOM objects, and for the PACS administrator."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from mammorank.accounts.roles import Action
+from mammorank.datasets.wrapping import to_bytes
+from mammorank.fields import Name
+from mammorank.pacs.sending import Kind, result_object
+from mammorank.pacs.status import PacsStatus, pacs_status
+from mammorank.web.access import Running, allowed_to
+
+router = APIRouter(tags=["PACS"])
+
+
+class Dicom(Response):
+    media_type = "application/dicom"
+
+
+@router.get(
+    "/predictions/{id}/{kind}.dcm", response_class=Dicom, dependencies=[allowed_to(Action.DOWNLOAD)]
+)
+def download(id: Name, kind: Kind, service: Running) -> Dicom:
+    """The TID 1500 structured report, or the Secondary Capture card, in the source study."""
+    return Dicom(to_bytes(result_object(service.database, id, kind)))
+
+
+@router.get("/pacs", dependencies=[allowed_to(Action.ADMINISTER)])
+def status(
+    service: Running,
+    offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+) -> PacsStatus:
+    """What is waiting, what could not be scored and why, and which results have not gone."""
+    return pacs_status(service.database, offset=offset, limit=limit)
+
+
+@router.post("/pacs/test", status_code=204, dependencies=[allowed_to(Action.ADMINISTER)])
+def send_test(service: Running) -> None:
+    """Send a synthetic image to the destination now."""
+    service.sender.send_test()

@@ -1,0 +1,72 @@
+"""Synthetic whole mammograms, and the objects that mark them."""
+
+import highdicom
+import numpy as np
+from pydicom import FileMetaDataset, uid
+from pydicom.sr.codedict import codes
+from tests.images import dataset, item, texture
+
+BOX = (300, 100, 200, 160)
+RECTANGLE = ("POLYLINE", [300, 100, 500, 100, 500, 260, 300, 260, 300, 100])
+
+
+def mammogram(**elements):
+    defaults = {
+        "SOPClassUID": uid.DigitalMammographyXRayImageStorageForPresentation,
+        "ImagerPixelSpacing": [0.1, 0.1],
+        "PatientID": "P1",
+        "ImageLaterality": "L",
+        "StudyDate": "20230110",
+        "AccessionNumber": "A1",
+    }
+    blank = ("PatientName", "PatientBirthDate", "PatientSex", "StudyTime", "StudyID")
+    return dataset(texture(400, 800), **dict.fromkeys(blank, "") | defaults | elements)
+
+
+def graphic(kind, data, units="PIXEL", **more):
+    return item(GraphicType=kind, GraphicData=data, GraphicAnnotationUnits=units, **more)
+
+
+def beside(image, sop_class, **elements):
+    made = item(
+        SOPClassUID=sop_class,
+        SOPInstanceUID=uid.generate_uid(),
+        SeriesInstanceUID=uid.generate_uid(),
+        StudyInstanceUID=image.StudyInstanceUID,
+        **{"PatientID": image.PatientID} | elements,
+    )
+    made.file_meta = FileMetaDataset()
+    made.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
+    return made
+
+
+def presentation_state(image, *graphics, compounds=(), **elements):
+    reference = item(ReferencedSOPInstanceUID=image.SOPInstanceUID)
+    annotation = item(
+        GraphicObjectSequence=list(graphics or [graphic(*RECTANGLE)]),
+        CompoundGraphicSequence=list(compounds),
+    )
+    return beside(
+        image,
+        uid.GrayscaleSoftcopyPresentationStateStorage,
+        Modality="PR",
+        ReferencedSeriesSequence=[item(ReferencedImageSequence=[reference])],
+        GraphicAnnotationSequence=[annotation],
+        **elements,
+    )
+
+
+def measurement_report(image, tracking_uid="1.2.3"):
+    sr = highdicom.sr
+    group = sr.PlanarROIMeasurementsAndQualitativeEvaluations(
+        tracking_identifier=sr.TrackingIdentifier(tracking_uid, "ROI 1"),
+        referenced_region=sr.ImageRegion(
+            RECTANGLE[0],
+            np.reshape(RECTANGLE[1], (-1, 2)).astype(float),
+            sr.SourceImageForRegion.from_source_image(image),
+        ),
+    )
+    device = sr.ObserverContext(codes.DCM.Device, sr.DeviceObserverIdentifyingAttributes("1.2"))
+    context = sr.ObservationContext(observer_device_context=device)
+    content = sr.MeasurementReport(context, codes.SCT.Breast, [group])
+    return sr.ComprehensiveSR([image], content, uid.generate_uid(), 1, uid.generate_uid(), 1)
