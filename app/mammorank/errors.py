@@ -45,6 +45,7 @@ class Code(StrEnum):
     CONFLICT = "conflict", 409, "Conflicts with what is recorded"
     UNAUTHENTICATED = "unauthenticated", 401, "No valid token"
     FORBIDDEN = "forbidden", 403, "Not allowed for this role"
+    THROTTLED = "throttled", 429, "Too many attempts"
     NOT_FOUND = "not_found", 404, "Not found"
     METHOD_NOT_ALLOWED = "method_not_allowed", 405, "Method not allowed"
     UNDELIVERED = "undelivered", 502, "The PACS did not take it"

@@ -15,6 +15,7 @@ from mammorank.records import tables as t
 from mammorank.records.arrays import pack
 from mammorank.records.database import Database, Row, new_id
 from mammorank.records.filing import Breast, latest_filing, lesion_for, refile
+from mammorank.records.stale import touch_lesions
 from mammorank.request import RoiRequest
 from mammorank.scoring.model import Model, Scored
 
@@ -70,6 +71,8 @@ class Intake:
             _file(connection, row, earlier.id if earlier else None, header, request)
             key = {"roi": row["id"], "bundle": self.model.sha256}
             first = earlier and connection.scalar(_PREDICTION, key)
+            if earlier and not first:  # a new model's answer, for an ROI that is already filed
+                touch_lesions(connection, [latest_filing(connection, row["id"]).lesion_id])
             return first or self._record(connection, row, scored)
 
     def _record(self, connection: sa.Connection, roi: dict[str, Any], scored: Scored) -> str:
@@ -142,7 +145,9 @@ def _file(
 ) -> None:
     """File the ROI as its sender describes it. A plain resend undoes nothing that a reader did."""
     label, exam_date, indication = request.lesion, header.exam_date, request.indication or ""
+    left = None
     if earlier_id:
+        left = latest_filing(connection, earlier_id).lesion_id
         said = latest_filing(connection, earlier_id, by_sender=True)
         before = (said.label, said.exam_date, said.indication)
         label, exam_date, indication = (
@@ -166,3 +171,4 @@ def _file(
         "recorded_by": row["recorded_by"],
     }
     connection.execute(t.filings.insert(), filing)
+    touch_lesions(connection, [filing["lesion_id"], left])

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, contextmanager
 from datetime import datetime, timedelta
-from functools import partial
+from functools import cached_property, partial
 
 from mammorank.intake import Intake
 from mammorank.jobs import alerts, nightly
@@ -16,8 +16,9 @@ from mammorank.jobs.outbox import deliver_due
 from mammorank.pacs.receiving import Receiver
 from mammorank.pacs.sending import Sender
 from mammorank.pathology import mllp
+from mammorank.reading.refreshing import refresh_all
 from mammorank.records.database import Database
-from mammorank.records.tables import TO_PACS
+from mammorank.records.tables import TO_PACS, site
 from mammorank.scoring.model import Model
 from mammorank.settings import Settings
 
@@ -37,6 +38,12 @@ class Service:
         self.receiver = Receiver(self.intake, timedelta(days=settings.hold_days))
         self._next_audit = 0.0
 
+    @cached_property
+    def banner(self) -> str:
+        """What a demonstration's cases really are. Empty at a real site."""
+        with self.database.read() as connection:
+            return connection.scalar(site.select()) or ""
+
     @contextmanager
     def running(self, host: str) -> Iterator[None]:
         """Start the listeners and the background jobs."""
@@ -45,6 +52,7 @@ class Service:
             self._listen(stack, str(self.settings.listen_on or host))
             stack.enter_context(repeating(self.audit_if_due, 30))
             stack.enter_context(repeating(self.receiver.catch_up, 60))
+            stack.enter_context(repeating(partial(refresh_all, self.database), 2))
             if couriers := alerts.couriers(self.settings):
                 stack.enter_context(repeating(partial(deliver_due, self.database, couriers), 5))
             if self.settings.destination:

@@ -65,6 +65,9 @@ class Settings(BaseSettings):
     model: Path = Field(default_factory=default_folder)
     device: Literal["auto", "cpu", "cuda"] = "auto"
 
+    reading: Literal["blind", "concurrent"] = "blind"
+    idle_minutes: int = Field(default=20, ge=1, le=720)
+
     audit_at: time = time(2, 0)
     alert_url: HttpUrl | None = None
 
@@ -93,7 +96,9 @@ class Settings(BaseSettings):
 
     def sealed_off(self, data_dir: Path) -> "Settings":
         """The same model, with none of the site's database, listeners or destinations."""
-        return Settings.model_construct(data_dir=data_dir, model=self.model, device=self.device)
+        return Settings.model_construct(
+            data_dir=data_dir, model=self.model, device=self.device, idle_minutes=720
+        )
 
     def client_tls(self) -> ssl.SSLContext:
         """For the destination and the webhook."""

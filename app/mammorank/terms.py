@@ -7,6 +7,13 @@ from typing import Self
 CATEGORIES = (2, 3, 4, 5)
 """The BI-RADS categories that a model can answer."""
 
+CATEGORY_NAMES = {
+    2: "Benign",
+    3: "Probably benign",
+    4: "Suspicious",
+    5: "Highly suggestive of malignancy",
+}
+
 BIOPSY_LINE = 4
 """The lowest category that is positive at a diagnostic exam."""
 

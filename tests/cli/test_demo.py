@@ -24,7 +24,7 @@ def test_the_printed_lines_work_as_pasted_and_the_sites_own_database_is_untouche
         url,
         printed,
     ):
-        curl, audit = re.findall(r"^  (\S.*)$", printed, re.MULTILINE)
+        _, _, curl, audit = re.findall(r"^  (\S.*)$", printed, re.MULTILINE)
         answer = json.loads(subprocess.check_output(curl, shell=True))
         report = json.loads(subprocess.check_output(f"{audit} --format json", shell=True, env=own))
         assert httpx2.get(f"{url}/readyz").json()["model"] == answer["model"]

@@ -16,6 +16,7 @@ class Action(Enum):
     SEND_IMAGES = "send images"
     SEND_CATEGORIES = "send reported categories"
     SEE_PREDICTIONS = "fetch predictions"
+    SEE_CASES = "see cases"
     DOWNLOAD = "download results as DICOM"
     READ = "read cases"
     REFILE = "link, split or withdraw ROIs"
@@ -38,6 +39,7 @@ _ALLOWED = {
     Role.RADIOLOGIST: {
         Action.SEND_IMAGES,
         Action.SEE_PREDICTIONS,
+        Action.SEE_CASES,
         Action.READ,
         Action.REFILE,
         Action.ENTER_PATHOLOGY,
@@ -46,6 +48,7 @@ _ALLOWED = {
         Action.SEE_PREDICTIONS,
         Action.DOWNLOAD,
         Action.REFILE,
+        Action.SEE_CASES,
         Action.SETTLE,
         Action.STATE_COMPLETENESS,
         Action.AUDIT,
@@ -57,10 +60,12 @@ _ALLOWED = {
 class Caller(NamedTuple):
     name: str
     role: Role
+    concurrent: bool = False
+    """The site shows readers the model's answer at once."""
 
     def may(self, action: Action) -> bool:
         return action in _ALLOWED[self.role]
 
     @property
     def reads_blind(self) -> bool:
-        return self.role is Role.RADIOLOGIST
+        return self.role is Role.RADIOLOGIST and not self.concurrent

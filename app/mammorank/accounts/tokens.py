@@ -16,14 +16,14 @@ _HOLDER = sa.select(*tokens.c["name", "role"]).where(tokens.c.sha256 == sa.bindp
 def create_token(database: Database, holder: Caller, *, by: str) -> str:
     token = f"mrk_{secrets.token_urlsafe(32)}"
     with database.write("tokens") as connection:
-        row = holder._asdict() | {"sha256": _hash(token), "recorded_by": by}
+        row = {"name": holder.name, "role": holder.role, "sha256": digest(token), "recorded_by": by}
         connection.execute(tokens.insert(), row)
     return token
 
 
 def token_holder(database: Database, token: str) -> Caller | None:
     with database.read() as connection:
-        row = connection.execute(_HOLDER, {"hash": _hash(token)}).first()
+        row = connection.execute(_HOLDER, {"hash": digest(token)}).first()
     return Caller(row.name, Role(row.role)) if row else None
 
 
@@ -40,5 +40,5 @@ def revoke_tokens(database: Database, name: str) -> int:
         return connection.execute(revoke).rowcount
 
 
-def _hash(token: str) -> str:
+def digest(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()

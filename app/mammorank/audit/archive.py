@@ -24,8 +24,10 @@ class KeptReport(BaseModel):
 
 def keep(connection: sa.Connection, report: Report, *, by: str) -> bool:
     """False if that day's report has been kept already, by this replica or another."""
-    stored = report.model_dump(mode="json")
-    return insert_if_new(connection, reports, as_of=report.as_of, report=stored, recorded_by=by)
+    whole, summary = (each.model_dump(mode="json") for each in (report, report.summary()))
+    return insert_if_new(
+        connection, reports, as_of=report.as_of, report=whole, summary=summary, recorded_by=by
+    )
 
 
 def is_kept(connection: sa.Connection, as_of: date) -> bool:
@@ -48,6 +50,13 @@ def kept_report(database: Database, as_of: date) -> Report:
         if stored is None:
             raise _not_kept()
         return Report.model_validate(stored | {"signatures": _signatures(connection, as_of)})
+
+
+def latest_summary(connection: sa.Connection) -> Report | None:
+    stored = connection.scalar(
+        sa.select(reports.c.summary).order_by(reports.c.as_of.desc()).limit(1)
+    )
+    return Report.model_validate(stored) if stored else None
 
 
 def report_before(connection: sa.Connection, as_of: date, until: datetime) -> Report | None:

@@ -27,6 +27,7 @@ for command in (
     serve.demo,
     predict.predict,
     tokens.token,
+    tokens.invite,
     imports.pathology,
     imports.categories,
     pacs.pacs,

@@ -19,12 +19,18 @@ _port = click.option("--port", default=8000, show_default=True, type=click.IntRa
 @_port
 def serve(host: str, port: int) -> None:
     """Run the service and its nightly audit."""
+    from mammorank.accounts.users import invite_first_administrator
     from mammorank.service import Service
     from mammorank.settings import read_settings
     from mammorank.web import server
 
+    def announce(url: str) -> None:
+        click.echo(f"Mammorank is at {url}")
+        if path := invite_first_administrator(service.database):
+            click.echo(f"Create its administrator with this one-time link: {url}{path}")
+
     service = Service(read_settings(), open_database())
-    server.serve(service, host, port, lambda url: click.echo(f"Mammorank is at {url}"))
+    server.serve(service, host, port, announce)
 
 
 @click.command()
@@ -50,7 +56,9 @@ def demo(data: Path | None, keep: Path | None, phantoms: int, host: str, port: i
 
     from mammorank.accounts.tokens import create_token
     from mammorank.demo.cases import phantom_cases, replay_cases
-    from mammorank.demo.filling import DEMO, fill, image_of
+    from mammorank.demo.filling import DEMO, DEMO_READER, demo_session, fill, image_of
+    from mammorank.fields import today
+    from mammorank.jobs.nightly import run_nightly
     from mammorank.records.database import Database
     from mammorank.service import Service
     from mammorank.settings import read_settings
@@ -64,10 +72,13 @@ def demo(data: Path | None, keep: Path | None, phantoms: int, host: str, port: i
     console = Console(stderr=True)
     fill(service.intake, cases, lambda each: track(each, "Scoring cases", console=console))
 
+    run_nightly(service.database, service.model.identity, today(), alert=False)
+
     spare = phantom_cases(phantoms + 1)
     sample = folder / "synthetic-phantom.dcm"
     sample.write_bytes(image_of(spare, spare.lesions[-1], "CC"))
     token = create_token(service.database, DEMO, by=DEMO.name)
+    reader, administrator = (demo_session(service.database, who) for who in (DEMO_READER, DEMO))
 
     def announce(url: str) -> None:
         authorised = f"curl -sS -H 'Authorization: Bearer {token}'"
@@ -76,6 +87,8 @@ def demo(data: Path | None, keep: Path | None, phantoms: int, host: str, port: i
             audit = f"MAMMORANK_DATABASE_URL= {audit}"
         click.echo(
             f"\n{cases.banner}\nMammorank is at {url}. Ctrl+C stops it.\n\n"
+            f"Sign in as a radiologist:\n  {url}/enter/{reader}\n"
+            f"Sign in as the administrator:\n  {url}/enter/{administrator}\n\n"
             f"Score a synthetic ROI:\n  {authorised} -F file=@{shlex.quote(str(sample))} "
             f"{url}/predict\n\n"
             f"See the audit:\n  MAMMORANK_DATA_DIR={shlex.quote(str(folder))} {audit}\n"

@@ -1,9 +1,11 @@
-"""`token`: make, list and revoke bearer tokens."""
+"""`token` and `invite`: let systems and people in."""
 
 import click
 
 from mammorank.accounts.roles import Caller, Role
 from mammorank.cli.site import open_database, operator
+
+_role = click.option("--role", required=True, type=click.Choice([role.value for role in Role]))
 
 
 @click.group()
@@ -13,14 +15,14 @@ def token() -> None:
 
 @token.command()
 @click.argument("name")
-@click.option("--role", required=True, type=click.Choice([role.value for role in Role]))
+@_role
 def create(name: str, role: str) -> None:
     """Print a new token. NAME is the system, or the reader or auditor, that it speaks for."""
     from mammorank.accounts.tokens import create_token
+    from mammorank.accounts.users import Holder
 
-    if not (name := name.strip()) or len(name) > 128 or not name.isprintable():
-        raise click.BadParameter("give 1 to 128 printable characters.", param_hint="NAME")
-    click.echo(create_token(open_database(), Caller(name, Role(role)), by=operator()))
+    holder = Holder.parse({"name": name, "role": role})
+    click.echo(create_token(open_database(), Caller(holder.name, holder.role), by=operator()))
 
 
 @token.command("list")
@@ -41,3 +43,14 @@ def revoke(name: str) -> None:
     if not (count := revoke_tokens(open_database(), name)):
         raise click.ClickException("No token has that name. `mammorank token list` shows them.")
     click.echo(f"Revoked: {count}.")
+
+
+@click.command()
+@click.argument("name")
+@_role
+def invite(name: str, role: str) -> None:
+    """Print the path of a one-time link at which NAME sets a new password for the dashboard."""
+    from mammorank.accounts import users
+
+    holder = users.Holder.parse({"name": name, "role": role})
+    click.echo(users.invite(open_database(), holder, by=operator()))

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from pydicom.uid import generate_uid
 
 from mammorank.accounts.roles import Caller, Role
+from mammorank.accounts.sessions import start_session
 from mammorank.datasets.wrapping import secondary_capture, to_bytes
 from mammorank.demo.cases import DemoCases, DemoLesion
 from mammorank.errors import Refusal, SetupError
@@ -19,10 +20,11 @@ from mammorank.pathology.settling import enter_result
 from mammorank.reading.answers import answer
 from mammorank.reading.reads import NewRead, record_read
 from mammorank.records import tables as t
-from mammorank.records.database import Database
+from mammorank.records.database import Database, insert_if_new
 from mammorank.request import RoiRequest
 
-DEMO = Caller("demo", Role.ADMIN)
+DEMO = Caller("Demo administrator", Role.ADMIN)
+DEMO_READER = Caller("Demo radiologist", Role.RADIOLOGIST)
 
 _log = logging.getLogger(__name__)
 
@@ -51,6 +53,14 @@ def fill(
     state_completeness(
         database, Completeness(since=since, through=cases.complete_through), by="demo"
     )
+
+
+def demo_session(database: Database, who: Caller) -> str:
+    """A session for a user who has no password. Only a demonstration takes one from a link."""
+    with database.write("accounts") as connection:
+        user = {"name": who.name, "role": who.role, "password_hash": "", "enabled": True}
+        insert_if_new(connection, t.users, recorded_by=DEMO.name, **user)
+        return start_session(connection, who.name)
 
 
 def image_of(cases: DemoCases, lesion: DemoLesion, view: str) -> bytes:

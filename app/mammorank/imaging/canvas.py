@@ -65,6 +65,19 @@ def prepare(roi: Roi, canvas: Canvas, lesion_type: LesionType | None = None) -> 
     return NetworkInput(image, _context(roi, lesion_type), kept, placed)
 
 
+def over_roi(grid: NDArray[np.float32], roi: Roi, canvas: Canvas, side: int) -> NDArray[np.float32]:
+    """A map of the canvas as a map of the ROI, `side` pixels square. Zero where the ROI was cut."""
+    prepared, (rows, columns) = prepare(roi, canvas), roi.pixels.shape
+    on_canvas = cv2.resize(grid, (canvas.size, canvas.size))[prepared.placed.slices]
+    x, y, width, height = prepared.kept
+    kept = Box(
+        x * side // columns, y * side // rows, width * side // columns, height * side // rows
+    )
+    spread = np.zeros((side, side), np.float32)
+    spread[kept.slices] = cv2.resize(on_canvas, kept[2:])
+    return spread
+
+
 def _centred(width: int, height: int, outer_width: int, outer_height: int) -> Box:
     return Box((outer_width - width) // 2, (outer_height - height) // 2, width, height)
 

@@ -52,6 +52,18 @@ class Mammogram:
             raise _blank("has almost no grey levels")
         return roi
 
+    def overview(self, side: int) -> Roi:
+        """The whole image, thinned to at most `side` pixels each way, for drawing a box on."""
+        step = -(-max(self.frame) // side)
+        with refusing_damage():
+            stored = self._stored[::step, ::step]
+            if stored.ndim == 3:  # marks in colour may lie outside the box to come
+                return Roi.stretched(stored.mean(-1))
+            padding = greyscale.padding(stored, self._dataset)
+            if padding is not None and padding.all():
+                raise _blank("is all padding")
+            return Roi.stretched(greyscale.brightness(stored, self._dataset), None, padding)
+
     def check_pixels(self) -> None:
         """Refuse now an image whose pixels cannot be decoded."""
         _ = self._stored

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from pydicom import Dataset
 
-from mammorank.pacs.source import CATEGORY_NAMES, Source
-from mammorank.terms import Side
+from mammorank.pacs.source import Source
+from mammorank.terms import CATEGORY_NAMES, Side
 
 _BRIGHT, _DIM = "0.92", "0.68"
 _LEFT, _COLUMNS = 0.48, 62

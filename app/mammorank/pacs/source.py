@@ -20,13 +20,6 @@ from mammorank.records.arrays import unpack
 from mammorank.records.filing import latest_filing
 from mammorank.terms import MANUFACTURER
 
-CATEGORY_NAMES = {
-    2: "Benign",
-    3: "Probably benign",
-    4: "Suspicious",
-    5: "Highly suggestive of malignancy",
-}
-
 
 @dataclass(frozen=True)
 class Source:

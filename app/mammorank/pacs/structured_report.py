@@ -8,9 +8,9 @@ from pydicom import Dataset
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
-from mammorank.pacs.source import CATEGORY_NAMES, Source, derived_uid
+from mammorank.pacs.source import Source, derived_uid
 from mammorank.reading.answers import Prediction
-from mammorank.terms import MANUFACTURER
+from mammorank.terms import CATEGORY_NAMES, MANUFACTURER
 
 SCHEME = "99MAMMORANK"
 """For figures with no standard code. DCM 111047, "Probability of cancer", is not used, since our

@@ -17,6 +17,7 @@ from mammorank.records import tables as t
 from mammorank.records.chart import Result, load_patients, standing
 from mammorank.records.database import Database, Row, in_chunks, new_id
 from mammorank.records.filing import patient_key
+from mammorank.records.stale import touch_lesions, touch_patients
 from mammorank.sheets.entries import Fault
 from mammorank.terms import Outcome
 
@@ -189,6 +190,11 @@ def _write(connection: sa.Connection, ledger: Ledger, by: str) -> None:
     if ledger.retracted:
         rows = [{"result_id": each.id, "reason": why} | stamp for each, why in ledger.retracted]
         connection.execute(t.retractions.insert(), rows)
+    retracted = [each for each, _ in ledger.retracted]
+    touch_patients(connection, (each.patient_key for each in ledger.added + retracted))
+    for chunk in in_chunks(each.id for each in retracted):
+        linked = sa.select(t.settlements.c.lesion_id).where(t.settlements.c.result_id.in_(chunk))
+        touch_lesions(connection, connection.scalars(linked))
 
 
 def _note_feed(connection: sa.Connection, entered: list[Entered], by: str) -> None:

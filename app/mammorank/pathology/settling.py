@@ -17,8 +17,9 @@ from mammorank.pathology.recording import matches_of, record
 from mammorank.pathology.versions import Change
 from mammorank.reading.answers import find_lesion
 from mammorank.records import tables as t
-from mammorank.records.chart import load_lesions, load_patients, load_results
+from mammorank.records.chart import load_patients, load_results
 from mammorank.records.database import Database
+from mammorank.records.stale import touch_lesions, touch_patients
 from mammorank.sheets.entries import Entries
 from mammorank.terms import WINDOW, Outcome
 
@@ -43,7 +44,7 @@ class Candidate(BaseModel):
     prediction_ids: list[str]
 
 
-class QueuedResult(BaseModel):
+class QueuedResult(BaseModel, use_attribute_docstrings=True):
     id: str
     report_id: str
     patient_id: str
@@ -53,6 +54,8 @@ class QueuedResult(BaseModel):
     biopsy_date: date
     result: str
     outcome: Outcome | None
+    lesion_id: str | None
+    """Where a person has linked it."""
     state: State
     reason: str
     candidates: list[Candidate]
@@ -89,12 +92,15 @@ def enter_result(database: Database, entry: NewResult, caller: Caller) -> Receip
 
 
 def queue(database: Database, state: State, *, offset: int, limit: int) -> list[QueuedResult]:
-    """Results in this state, the latest biopsy first."""
+    """Results in this state when the lists were last refreshed, the latest biopsy first."""
+    states = t.result_states.c
+    query = sa.select(states.result_id, states.patient_key).where(states.state == state)
+    query = query.order_by(states.biopsy_date.desc(), states.result_id).offset(offset).limit(limit)
     with database.read() as connection:
-        matches = match(load_lesions(connection), load_results(connection)).matches
-        chosen = [found for found in matches if found.state is state]
-        chosen.sort(key=lambda found: (found.result.biopsy_date, found.result.id), reverse=True)
-        return _describe(connection, chosen[offset : offset + limit])
+        keys = {row.result_id: row.patient_key for row in connection.execute(query)}
+        matches = match(*load_patients(connection, set(keys.values()))).matches
+        by_id = {found.result.id: found for found in matches}
+        return describe(connection, [by_id[id_] for id_ in keys if id_ in by_id])
 
 
 def settle(database: Database, result_id: str, decision: Settlement, by: str) -> QueuedResult:
@@ -119,11 +125,13 @@ def settle(database: Database, result_id: str, decision: Settlement, by: str) ->
             "recorded_by": by,
         }
         connection.execute(t.settlements.insert(), row)
+        touch_patients(connection, [results[0].patient_key])
+        touch_lesions(connection, [results[0].lesion_id, decision.lesion_id])
         matches = match(*load_patients(connection, [results[0].patient_key])).matches
-        return _describe(connection, [m for m in matches if m.result.id == result_id])[0]
+        return describe(connection, [m for m in matches if m.result.id == result_id])[0]
 
 
-def _describe(connection: sa.Connection, matches: Sequence[Match]) -> list[QueuedResult]:
+def describe(connection: sa.Connection, matches: Sequence[Match]) -> list[QueuedResult]:
     ids = [found.result.id for found in matches]
     query = sa.select(*t.results.c["id", "text"]).where(t.results.c.id.in_(ids))
     texts = {row.id: row.text for row in connection.execute(query)}

@@ -30,4 +30,8 @@ def has_seen(connection: sa.Connection, caller: Caller, lesion_id: str) -> bool:
         t.reads.c.lesion_id == anywhere.c.lesion_id,
         t.reads.c.recorded_by == caller.name,
     )
-    return bool(connection.scalar(sa.select(earlier_read)))
+    looks = t.access_log.c  # from a time of concurrent reading, or in another role
+    shown = sa.exists().where(
+        looks.lesion_id == lesion_id, looks.recorded_by == caller.name, looks.revealed
+    )
+    return bool(connection.scalar(sa.select(earlier_read | shown)))

@@ -17,6 +17,7 @@ from mammorank.reading.blinding import has_seen
 from mammorank.records import tables as t
 from mammorank.records.chart import Lesion, standing
 from mammorank.records.database import Database
+from mammorank.records.stale import touch_lesions
 
 
 class NewRead(Assessment, frozen=True):
@@ -46,6 +47,7 @@ def record_read(database: Database, lesion_id: str, read: NewRead, reader: Calle
         connection.execute(
             t.reads.insert(), row | {"lesion_id": lesion_id, "recorded_by": reader.name}
         )
+        touch_lesions(connection, [lesion_id])
         bundle = lesion.views[-1].bundle
         views = [view for view in lesion.views if view.bundle == bundle]
         return RecordedRead(

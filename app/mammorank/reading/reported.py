@@ -9,6 +9,7 @@ from mammorank.fields import Name
 from mammorank.reading.assessment import Assessment
 from mammorank.records import tables as t
 from mammorank.records.database import Database, in_chunks
+from mammorank.records.stale import touch_lesions
 from mammorank.sheets.entries import Entries, Fault, validate
 from mammorank.sheets.rows import Layout, read_rows
 from mammorank.terms import SUSPICION, Indication, Side
@@ -62,13 +63,12 @@ def record_reported(
             for chunk in in_chunks(accessions)
             for row in connection.execute(query.where(table.c.accession.in_(chunk)))
         }
-        with_roi = {
-            accession
+        filed = sa.select(t.rois.c.accession, t.filings.c.lesion_id).join(t.filings)
+        lesions = [
+            row
             for chunk in in_chunks(accessions)
-            for accession in connection.scalars(
-                sa.select(t.rois.c.accession).where(t.rois.c.accession.in_(chunk))
-            )
-        }
+            for row in connection.execute(filed.where(t.rois.c.accession.in_(chunk)))
+        ]
         rows = [
             dict(zip(_VALUES, values, strict=True), accession=key[0], side=key[1], recorded_by=by)
             for key, entry in breasts.items()
@@ -77,6 +77,9 @@ def record_reported(
         ]
         if rows and not dry_run:
             connection.execute(table.insert(), rows)
+            changed = {row["accession"] for row in rows}
+            touch_lesions(connection, (id_ for number, id_ in lesions if number in changed))
+    with_roi = {number for number, _ in lesions}
     return ReportedSummary(
         recorded=len(rows),
         unchanged=len(breasts) - len(rows),

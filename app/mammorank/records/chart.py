@@ -32,6 +32,9 @@ class Read(NamedTuple):
     subcategory: str = ""
     blind: bool = False
 
+    def __str__(self) -> str:
+        return f"{self.birads}{self.subcategory}"
+
 
 @dataclass(slots=True, eq=False)
 class Lesion:
@@ -59,7 +62,7 @@ class Lesion:
         if not views:
             return None
         scores = [view.scores for view in views]
-        return rule.decide_lesion(scores, one_finding=self._one_finding(views))
+        return rule.decide_lesion(scores, one_finding=self.is_one_finding(views))
 
     @property
     def straddles(self) -> bool:
@@ -67,11 +70,12 @@ class Lesion:
         for bundle in {view.bundle for view in self.views}:
             views = [view for view in self.views if view.bundle == bundle]
             sides = {view.birads >= BIOPSY_LINE for view in views}
-            if len(sides) > 1 and not self._one_finding(views):
+            if len(sides) > 1 and not self.is_one_finding(views):
                 return True
         return False
 
-    def _one_finding(self, views: list[View]) -> bool:
+    def is_one_finding(self, views: list[View]) -> bool:
+        """A label says so, unless two of the boxes are on one image."""
         return bool(self.label) and len({view.instance_uid for view in views}) == len(views)
 
 
@@ -187,19 +191,27 @@ def load_results(
 
 
 def load_patients(
-    connection: sa.Connection, keys: Collection[str]
+    connection: sa.Connection, keys: Collection[str], lesion_ids: Collection[str] = ()
 ) -> tuple[list[Lesion], list[Result]]:
-    """All that matching these patients needs, including what a person linked across patients."""
-    lesions = load_lesions(connection, t.lesions.c.patient_key.in_(keys))
+    """All that matching these patients needs, including what a person linked across patients.
+
+    Lesions with no patient share the empty key and nothing else, so of those only the ones in
+    `lesion_ids` are loaded, and the ones that a result names.
+    """
+    chosen = t.lesions.c.patient_key.in_(set(keys) - {""}) | t.lesions.c.id.in_(lesion_ids)
+    lesions = load_lesions(connection, chosen)
     results = load_results(connection, t.results.c.patient_key.in_(keys))
-    settled_here = (
-        sa.select(t.settlements.c.result_id)
-        .join(t.lesions)
-        .where(t.lesions.c.patient_key.in_(keys))
-    )
+    settled_here = sa.select(t.settlements.c.result_id).join(t.lesions).where(chosen)
     if others := set(connection.scalars(settled_here)) - {result.id for result in results}:
         results += load_results(connection, t.results.c.id.in_(others))
-    if others := {r.lesion_id for r in results if r.lesion_id} - {each.id for each in lesions}:
+
+    named = {result.lesion_id for result in results}
+    if images := {result.mark[0] for result in results if result.mark and not result.patient_key}:
+        filed = (
+            sa.select(t.filings.c.lesion_id).join(t.rois).where(t.rois.c.instance_uid.in_(images))
+        )
+        named.update(connection.scalars(filed))
+    if others := named - {None, *(lesion.id for lesion in lesions)}:
         lesions += load_lesions(connection, t.lesions.c.id.in_(others))
     return lesions, results
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from mammorank.records.database import Row, insert_if_new, new_id
+from mammorank.records.stale import touch_lesions
 from mammorank.records.tables import filings, lesions
 
 _LATEST = (
@@ -70,3 +71,4 @@ def refile(
             recorded_by=by,
         )
     )
+    touch_lesions(connection, [before.lesion_id, lesion_id])

@@ -59,12 +59,16 @@ def _optional(name: str, kind: Any, **options: Any) -> Column[Any]:
     return Column(name, kind, nullable=True, **options)
 
 
+def _sequence() -> Column[int]:
+    return Column("seq", BigInteger().with_variant(Integer, "sqlite"), primary_key=True)
+
+
 def _log(name: str, *columns: Any) -> Table:
     """A table that knows the order of its rows, and when and by whom each was added."""
     return Table(
         name,
         metadata,
-        Column("seq", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+        _sequence(),
         *columns,
         _column("recorded_at", Moment, default=lambda: now()),
         _column("recorded_by"),
@@ -80,6 +84,23 @@ tokens = _log(
     _column("role"),
     _column("sha256", unique=True),
     _optional("revoked_at", Moment),
+)
+
+users = _log(
+    "users",
+    _column("name", unique=True),
+    _column("role"),
+    _column("password_hash"),
+    _column("enabled", Boolean),
+)
+
+# One row for each patient shown to someone. `revealed` says that the model's answer was too.
+access_log = _log(
+    "access_log",
+    _column("action"),
+    _column("patient_id", index=True),
+    _column("lesion_id", index=True),
+    _column("revealed", Boolean),
 )
 
 bundles = Table("bundles", metadata, _column("sha256", primary_key=True), _column("manifest", JSON))
@@ -212,7 +233,12 @@ feed_days = _log("feed_days", _column("day", Date, unique=True))
 # The site's word that every result for biopsies between two dates has been sent.
 completeness = _log("completeness", _column("since", Date), _column("through", Date))
 
-reports = _log("reports", _column("as_of", Date, unique=True), _column("report", JSON))
+reports = _log(
+    "reports",
+    _column("as_of", Date, unique=True),
+    _column("summary", JSON),
+    _column("report", JSON),
+)
 
 signoffs = _log(
     "signoffs", _column("as_of", ForeignKey("reports.as_of"), index=True), _column("comment")
@@ -262,4 +288,49 @@ outbox = _log(
     _optional("delivered_at", Moment),
     UniqueConstraint("kind", "key"),
     Index("ix_outbox_undelivered", "kind", "delivered_at", "due_at"),
+)
+
+sessions = _log(
+    "sessions", _column("sha256", unique=True), _column("seen_at", Moment), _column("search")
+)
+
+invitations = _log("invitations", _column("sha256", unique=True), _column("name"))
+
+sign_in_attempts = _log("sign_in_attempts", _column("subject", index=True))
+
+# The next two are worked out from the record, so that lists are quick. `stale` says which
+# patients' rows to work out again, or which lesion's where it has no patient.
+stale = Table("stale", metadata, _sequence(), _column("patient_key"), _column("lesion_id"))
+
+worklist = Table(
+    "worklist",
+    metadata,
+    _column("lesion_id", primary_key=True),
+    _column("patient_key", index=True),
+    _column("patient_id", index=True),
+    _column("patient_name"),
+    _column("accession"),
+    _column("search"),
+    _column("side"),
+    _column("label"),
+    _column("exam_date", Date),
+    _column("views", Integer),
+    _column("unread", Boolean),
+    _column("birads", Integer),
+    _column("read"),
+    _column("disagrees", Boolean),
+    _column("awaiting", Boolean),
+    _column("outcome"),
+    Index("ix_worklist_exam_date", "exam_date", "lesion_id"),
+    Index("ix_worklist_birads", "birads", "exam_date"),
+)
+
+result_states = Table(
+    "result_states",
+    metadata,
+    _column("result_id", primary_key=True),
+    _column("patient_key", index=True),
+    _column("state"),
+    _column("biopsy_date", Date),
+    Index("ix_result_states_state", "state", "biopsy_date"),
 )

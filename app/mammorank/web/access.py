@@ -1,14 +1,19 @@
-"""Who is calling a route, and whether they may."""
+"""Who is calling a route, by bearer token or by the dashboard's cookie, and whether they may."""
 
+import secrets
+from datetime import timedelta
 from typing import Annotated, Any
 
 from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from mammorank.accounts.roles import Action, Caller
+from mammorank.accounts.sessions import csrf_token, find_session
 from mammorank.accounts.tokens import token_holder
 from mammorank.errors import Code, Refusal
 from mammorank.service import Service
+
+COOKIE = "mammorank_session"
 
 _bearer = HTTPBearer(auto_error=False, description="From `mammorank token create`.")
 
@@ -21,24 +26,42 @@ async def _service(request: Request) -> Service:
 Running = Annotated[Service, Depends(_service)]
 
 
-def allowed_to(action: Action) -> Any:
-    """A dependency that gives the caller, if their role allows `action`."""
+def allowed_to(*actions: Action) -> Any:
+    """A dependency that gives the caller, if their role allows any of `actions` or none is named."""
 
     def caller(
+        request: Request,
         service: Running,
         credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)],
     ) -> Caller:
-        found = credentials and token_holder(service.database, credentials.credentials)
+        if credentials:
+            found = token_holder(service.database, credentials.credentials)
+        else:
+            found = _signed_in(request, service)
         if not found:
             raise Refusal(
                 Code.UNAUTHENTICATED,
-                "send Authorization: Bearer with a token from `mammorank token create`.",
+                "sign in, or send Authorization: Bearer with a token from `mammorank token create`.",
             )
-        if not found.may(action):
+        request.state.caller = found = found._replace(
+            concurrent=service.settings.reading == "concurrent"
+        )
+        if actions and not any(map(found.may, actions)):
             raise Refusal(
                 Code.FORBIDDEN,
-                f"the {found.role} role may not {action.value}. Use a token with another role.",
+                f"the {found.role} role may not {actions[0].value}. Use one that may.",
             )
         return found
 
     return Depends(caller)
+
+
+def _signed_in(request: Request, service: Service) -> Caller | None:
+    secret, idle = request.cookies.get(COOKIE), timedelta(minutes=service.settings.idle_minutes)
+    if not secret or not (session := find_session(service.database, secret, idle)):
+        return None
+    shown = request.headers.get("x-csrf-token", "").encode()
+    if request.method != "GET" and not secrets.compare_digest(shown, csrf_token(secret).encode()):
+        raise Refusal(Code.FORBIDDEN, "the page is out of date, or not ours. Reload it.")
+    request.state.search = session.search
+    return session.caller

@@ -8,7 +8,17 @@ from prometheus_client import CollectorRegistry, ProcessCollector
 from mammorank.scoring.model import cores
 from mammorank.service import Service
 from mammorank.terms import NOTICE
-from mammorank.web import audits, health, pacs, pathology, predictions, problems, stow
+from mammorank.web import (
+    accounts,
+    audits,
+    dashboard,
+    health,
+    pacs,
+    pathology,
+    predictions,
+    problems,
+    stow,
+)
 from mammorank.web.gate import Gate
 from mammorank.web.uploads import Lane
 
@@ -31,7 +41,8 @@ def create_app(service: Service) -> FastAPI:
     app.state.registry = registry = CollectorRegistry()
     ProcessCollector(registry=registry)
     app.add_middleware(Gate, registry=registry)
-    problems.install(app)
-    for routes in (predictions, pathology, audits, stow, pacs, health):
+    problems.install(app, dashboard.refusal_page)
+    for routes in (predictions, pathology, audits, stow, pacs, accounts, health):
         app.include_router(routes.router)
+    dashboard.install(app)
     return app

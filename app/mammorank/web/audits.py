@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 
+from mammorank.accounts.looks import Look, log_looks
 from mammorank.accounts.roles import Action, Caller
 from mammorank.audit import archive
 from mammorank.audit.publish import publish_kept, publish_new
@@ -78,9 +79,15 @@ def sign(
 
 
 async def _download(request: Request, edition: Edition, publish: Callable[[], bytes]) -> Response:
+    def work() -> bytes:
+        if not edition.summary:
+            database, caller = request.app.state.service.database, request.state.caller
+            log_looks(database, caller, "audit with its work lists", [Look()])
+        return publish()
+
     lane: Lane = request.app.state.bulk
     async with lane.place():
-        content = await lane.run(publish)
+        content = await lane.run(work)
     disposition = "inline" if edition.format in ("json", "html") else "attachment"
     headers = {"Content-Disposition": f'{disposition}; filename="audit.{edition.format}"'}
     return Response(content, headers=headers, media_type=MEDIA_TYPES[edition.format])

@@ -18,7 +18,12 @@ from mammorank.web.problems import respond
 DEFAULT_LIMIT = 2**20
 """Bytes of body. A route that takes files raises `request.state.limit` once it knows its caller."""
 
-_HEADERS = [(b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff")]
+_HEADERS = [
+    (b"cache-control", b"no-store"),
+    (b"referrer-policy", b"same-origin"),
+    (b"x-content-type-options", b"nosniff"),
+    (b"x-frame-options", b"DENY"),
+]
 _METHODS = {"GET", "HEAD", "POST"}
 _QUIET = {"/healthz", "/readyz", "/metrics"}
 

@@ -4,7 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from mammorank.accounts.roles import Action
+from mammorank.accounts.looks import Look, log_looks, log_prediction
+from mammorank.accounts.roles import Action, Caller
 from mammorank.datasets.wrapping import to_bytes
 from mammorank.fields import Name
 from mammorank.pacs.sending import Kind, result_object
@@ -18,22 +19,27 @@ class Dicom(Response):
     media_type = "application/dicom"
 
 
-@router.get(
-    "/predictions/{id}/{kind}.dcm", response_class=Dicom, dependencies=[allowed_to(Action.DOWNLOAD)]
-)
-def download(id: Name, kind: Kind, service: Running) -> Dicom:
+@router.get("/predictions/{id}/{kind}.dcm", response_class=Dicom)
+def download(
+    id: Name, kind: Kind, service: Running, caller: Annotated[Caller, allowed_to(Action.DOWNLOAD)]
+) -> Dicom:
     """The TID 1500 structured report, or the Secondary Capture card, in the source study."""
-    return Dicom(to_bytes(result_object(service.database, id, kind)))
+    made = result_object(service.database, id, kind)
+    log_prediction(service.database, caller, id, revealed=True)
+    return Dicom(to_bytes(made))
 
 
-@router.get("/pacs", dependencies=[allowed_to(Action.ADMINISTER)])
+@router.get("/pacs")
 def status(
     service: Running,
+    caller: Annotated[Caller, allowed_to(Action.ADMINISTER)],
     offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
 ) -> PacsStatus:
     """What is waiting, what could not be scored and why, and which results have not gone."""
-    return pacs_status(service.database, offset=offset, limit=limit)
+    found = pacs_status(service.database, offset=offset, limit=limit)
+    log_looks(service.database, caller, "refusals", [Look(r.patient_id) for r in found.refused])
+    return found
 
 
 @router.post("/pacs/test", status_code=204, dependencies=[allowed_to(Action.ADMINISTER)])

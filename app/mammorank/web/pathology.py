@@ -1,20 +1,20 @@
 """Routes for pathology results."""
 
-from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
 
+from mammorank.accounts.looks import Look, log_looks
 from mammorank.accounts.roles import Action, Caller
 from mammorank.errors import Code, Refusal
 from mammorank.fields import Fields, Name
-from mammorank.jobs.apart import apart
 from mammorank.pathology import settling
 from mammorank.pathology.coverage import Completeness, state_completeness
 from mammorank.pathology.entry import NewResult
 from mammorank.pathology.formats import read_submission
 from mammorank.pathology.matching import State
 from mammorank.pathology.recording import ImportSummary, import_results
+from mammorank.reading.refreshing import refresh_all
 from mammorank.sheets.dates import DateOrder
 from mammorank.web.access import Running, allowed_to
 from mammorank.web.uploads import Lane, documented, read_upload
@@ -65,19 +65,19 @@ async def import_file(
         return await lane.run(work)
 
 
-@router.get("/queue", dependencies=[allowed_to(Action.SETTLE)])
-async def queue(
-    request: Request,
+@router.get("/queue")
+def queue(
     service: Running,
+    caller: Annotated[Caller, allowed_to(Action.SETTLE)],
     state: State = State.WAITING,
-    offset: Annotated[int, Query(ge=0)] = 0,
+    offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
 ) -> list[settling.QueuedResult]:
     """Results by how they match, the latest biopsy first."""
-    work = partial(settling.queue, state=state, offset=offset, limit=limit)
-    lane: Lane = request.app.state.bulk
-    async with lane.place():
-        return await lane.run(lambda: apart(service.settings, work))
+    refresh_all(service.database)
+    found = settling.queue(service.database, state, offset=offset, limit=limit)
+    log_looks(service.database, caller, "pathology queue", [Look(r.patient_id) for r in found])
+    return found
 
 
 @router.post("/{id}/settlement")

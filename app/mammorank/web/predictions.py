@@ -4,7 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Request
 
-from mammorank.accounts.roles import Action, Caller
+from mammorank.accounts.looks import log_prediction
+from mammorank.accounts.roles import Action, Caller, Role
 from mammorank.fields import Fields, Name
 from mammorank.imaging.mammogram import Mammogram
 from mammorank.reading import linking
@@ -37,7 +38,13 @@ async def predict(
     def work() -> Prediction:
         about = RoiRequest.parse(upload.fields)
         made = service.intake.take(Mammogram.from_bytes(upload.data), about, sender=caller.name)
-        return fetch_prediction(made, service, caller)
+        with service.database.read() as connection:
+            prediction = answer(connection, made, caller)
+        if caller.role is not Role.PACS:  # a system that sends an image is not looking at it
+            log_prediction(
+                service.database, caller, prediction.id, revealed=bool(prediction.birads)
+            )
+        return prediction
 
     lane: Lane = request.app.state.images
     async with lane.place():
@@ -50,7 +57,9 @@ def fetch_prediction(
     id: Name, service: Running, caller: Annotated[Caller, allowed_to(Action.SEE_PREDICTIONS)]
 ) -> Prediction:
     with service.database.read() as connection:
-        return answer(connection, id, caller)
+        prediction = answer(connection, id, caller)
+    log_prediction(service.database, caller, id, revealed=bool(prediction.birads))
+    return prediction
 
 
 @router.post("/predictions/{id}/lesion")

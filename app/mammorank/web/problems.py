@@ -1,8 +1,9 @@
 """Every failure as an RFC 9457 problem document."""
 
+from collections.abc import Callable
 from typing import Any
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
@@ -44,21 +45,25 @@ def respond(refusal: Refusal) -> JSONResponse:
     return JSONResponse(refusal.problem(), refusal.code.status, headers, MEDIA_TYPE)
 
 
-def install(app: FastAPI) -> None:
+def install(app: FastAPI, refusal_page: Callable[[Request, Refusal], Response]) -> None:
+    """`refusal_page` answers a browser that has followed a link."""
+
     @app.exception_handler(Refusal)
-    async def refused(request: Request, refusal: Refusal) -> JSONResponse:
+    async def refused(request: Request, refusal: Refusal) -> Response:
         request.state.code = refusal.code
+        if request.method == "GET" and "text/html" in request.headers.get("accept", ""):
+            return refusal_page(request, refusal)
         return respond(refusal)
 
     @app.exception_handler(RequestValidationError)
-    async def invalid(request: Request, error: RequestValidationError) -> JSONResponse:
+    async def invalid(request: Request, error: RequestValidationError) -> Response:
         detail = describe(error.errors())
         if isinstance(error.body, bytes) or error.errors()[0]["type"] == "json_invalid":
             detail = "the body is not JSON. Send JSON, with Content-Type: application/json."
         return await refused(request, Refusal(Code.INVALID_REQUEST, detail))
 
     @app.exception_handler(HTTPException)
-    async def unrouted(request: Request, error: HTTPException) -> JSONResponse:
+    async def unrouted(request: Request, error: HTTPException) -> Response:
         malformed = Refusal(Code.INVALID_REQUEST, "the body does not fit its Content-Type.")
         cause = error.__cause__ if isinstance(error.__cause__, Refusal) else malformed
         response = await refused(request, _FRAMEWORK_ERRORS.get(error.status_code, cause))

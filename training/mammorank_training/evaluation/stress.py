@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mammorank.datasets.cbis import SPACING
-from mammorank.imaging.canvas import prepare
+from mammorank.imaging.canvas import over_roi
 from mammorank.imaging.roi import Roi, Spacing
 from mammorank.scoring.model import Model
 from mammorank_training.evaluation.trial import Change, Sent, score
@@ -87,10 +87,10 @@ def blanking(model: Model, sent: Sent) -> tuple[float, float] | None:
     if not scored or scored.evidence is None or scored.scores.projection is None:
         return None
     canvas, original = model.manifest.canvas, scored.scores.projection
-    prepared = prepare(Roi.stretched(sent.pixels, sent.spacing), canvas)
-    on_canvas = cv2.resize(scored.evidence, (canvas.size, canvas.size))[prepared.placed.slices]
-    weight = np.zeros(sent.pixels.shape, np.float32)
-    weight[prepared.kept.slices] = cv2.resize(on_canvas, prepared.kept[2:])
+    spread = over_roi(
+        scored.evidence, Roi.stretched(sent.pixels, sent.spacing), canvas, canvas.size
+    )
+    weight = np.asarray(cv2.resize(spread, sent.pixels.shape[::-1]), np.float32)
     marked = weight > np.quantile(weight, 1 - _BLANKED_SHARE)
     elsewhere = np.roll(marked, [n // 2 for n in marked.shape], (0, 1))
 

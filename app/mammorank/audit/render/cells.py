@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from math import asin, sqrt
 from typing import NamedTuple
 
 from mammorank.audit.categories import Interval, Proportion
@@ -33,6 +34,14 @@ class Section:
     """Its worksheet's name. Sections with none share the first sheet's page of notes."""
     chart: bool = False
     new_page: bool = False
+
+
+TICKS = (0, 0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 1)
+
+
+def along_axis(rate: float) -> float:
+    """From 0 to 1 on an arcsine scale, which opens out both ends, where the narrow bands are."""
+    return asin(sqrt(rate)) / asin(1)
 
 
 def percent(rate: float) -> str:

@@ -26,7 +26,7 @@ _LEFT_OUT = {
     LeftOut.READ_AS_6: "read as 6",
     LeftOut.EARLIER_EXAM: "whose biopsy counts at another exam",
 }
-_LISTS = {name: field.title or name for name, field in WorkLists.model_fields.items()}
+LIST_TITLES = {name: field.title or name for name, field in WorkLists.model_fields.items()}
 _LIST_COLUMNS = {
     "patient_id": "Patient",
     "laterality": "Side",
@@ -239,7 +239,7 @@ def _groups(by: str, groups: Sequence[Group], notes: Sequence[str]) -> Section:
 
 
 def list_lengths(report: Report) -> Section:
-    rows: list[Sequence[Cell]] = [(_LISTS[name], n) for name, n in report.list_lengths.items()]
+    rows: list[Sequence[Cell]] = [(LIST_TITLES[name], n) for name, n in report.list_lengths.items()]
     has_items = bool(report.lists and any(report.list_lengths.values()))
     return Section("Work lists", (), ("List", "Cases"), rows, "Work lists", new_page=has_items)
 
@@ -248,7 +248,7 @@ def _lists(report: Report) -> Iterator[Section]:
     yield list_lengths(report)
     for name, items in report.lists or ():
         if items:
-            yield _list(_LISTS[name], name.replace("_", " ").capitalize(), items)
+            yield _list(LIST_TITLES[name], name.replace("_", " ").capitalize(), items)
 
 
 def _list(title: str, sheet: str, items: Sequence[Item]) -> Section:

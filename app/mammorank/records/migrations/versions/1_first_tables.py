@@ -9,6 +9,19 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "access_log",
+        sa.Column("seq", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("patient_id", sa.Text(), nullable=False),
+        sa.Column("lesion_id", sa.Text(), nullable=False),
+        sa.Column("revealed", sa.Boolean(), nullable=False),
+        sa.Column("recorded_at", sa.DateTime(), nullable=False),
+        sa.Column("recorded_by", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("seq", name=op.f("pk_access_log")),
+    )
+    op.create_index(op.f("ix_access_log_lesion_id"), "access_log", ["lesion_id"], unique=False)
+    op.create_index(op.f("ix_access_log_patient_id"), "access_log", ["patient_id"], unique=False)
+    op.create_table(
         "bundles",
         sa.Column("sha256", sa.Text(), nullable=False),
         sa.Column("manifest", sa.JSON(), nullable=False),
@@ -31,6 +44,16 @@ def upgrade() -> None:
         sa.Column("recorded_by", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("seq", name=op.f("pk_feed_days")),
         sa.UniqueConstraint("day", name=op.f("uq_feed_days_day")),
+    )
+    op.create_table(
+        "invitations",
+        sa.Column("seq", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("recorded_at", sa.DateTime(), nullable=False),
+        sa.Column("recorded_by", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("seq", name=op.f("pk_invitations")),
+        sa.UniqueConstraint("sha256", name=op.f("uq_invitations_sha256")),
     )
     op.create_table(
         "lesions",
@@ -116,11 +139,26 @@ def upgrade() -> None:
         "reports",
         sa.Column("seq", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("as_of", sa.Date(), nullable=False),
+        sa.Column("summary", sa.JSON(), nullable=False),
         sa.Column("report", sa.JSON(), nullable=False),
         sa.Column("recorded_at", sa.DateTime(), nullable=False),
         sa.Column("recorded_by", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("seq", name=op.f("pk_reports")),
         sa.UniqueConstraint("as_of", name=op.f("uq_reports_as_of")),
+    )
+    op.create_table(
+        "result_states",
+        sa.Column("result_id", sa.Text(), nullable=False),
+        sa.Column("patient_key", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("biopsy_date", sa.Date(), nullable=False),
+        sa.PrimaryKeyConstraint("result_id", name=op.f("pk_result_states")),
+    )
+    op.create_index(
+        op.f("ix_result_states_patient_key"), "result_states", ["patient_key"], unique=False
+    )
+    op.create_index(
+        "ix_result_states_state", "result_states", ["state", "biopsy_date"], unique=False
     )
     op.create_table(
         "rois",
@@ -154,9 +192,38 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_rois_accession"), "rois", ["accession"], unique=False)
     op.create_table(
+        "sessions",
+        sa.Column("seq", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("seen_at", sa.DateTime(), nullable=False),
+        sa.Column("search", sa.Text(), nullable=False),
+        sa.Column("recorded_at", sa.DateTime(), nullable=False),
+        sa.Column("recorded_by", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("seq", name=op.f("pk_sessions")),
+        sa.UniqueConstraint("sha256", name=op.f("uq_sessions_sha256")),
+    )
+    op.create_table(
+        "sign_in_attempts",
+        sa.Column("seq", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("recorded_at", sa.DateTime(), nullable=False),
+        sa.Column("recorded_by", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("seq", name=op.f("pk_sign_in_attempts")),
+    )
+    op.create_index(
+        op.f("ix_sign_in_attempts_subject"), "sign_in_attempts", ["subject"], unique=False
+    )
+    op.create_table(
         "site",
         sa.Column("banner", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("banner", name=op.f("pk_site")),
+    )
+    op.create_table(
+        "stale",
+        sa.Column("seq", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("patient_key", sa.Text(), nullable=False),
+        sa.Column("lesion_id", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("seq", name=op.f("pk_stale")),
     )
     op.create_table(
         "tokens",
@@ -171,6 +238,18 @@ def upgrade() -> None:
         sa.UniqueConstraint("sha256", name=op.f("uq_tokens_sha256")),
     )
     op.create_table(
+        "users",
+        sa.Column("seq", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("password_hash", sa.Text(), nullable=False),
+        sa.Column("enabled", sa.Boolean(), nullable=False),
+        sa.Column("recorded_at", sa.DateTime(), nullable=False),
+        sa.Column("recorded_by", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("seq", name=op.f("pk_users")),
+        sa.UniqueConstraint("name", name=op.f("uq_users_name")),
+    )
+    op.create_table(
         "waiting_images",
         sa.Column("seq", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("instance_uid", sa.Text(), nullable=False),
@@ -183,6 +262,30 @@ def upgrade() -> None:
     op.create_index(
         "ix_waiting_images_recorded_at", "waiting_images", ["recorded_at"], unique=False
     )
+    op.create_table(
+        "worklist",
+        sa.Column("lesion_id", sa.Text(), nullable=False),
+        sa.Column("patient_key", sa.Text(), nullable=False),
+        sa.Column("patient_id", sa.Text(), nullable=False),
+        sa.Column("patient_name", sa.Text(), nullable=False),
+        sa.Column("accession", sa.Text(), nullable=False),
+        sa.Column("search", sa.Text(), nullable=False),
+        sa.Column("side", sa.Text(), nullable=False),
+        sa.Column("label", sa.Text(), nullable=False),
+        sa.Column("exam_date", sa.Date(), nullable=False),
+        sa.Column("views", sa.Integer(), nullable=False),
+        sa.Column("unread", sa.Boolean(), nullable=False),
+        sa.Column("birads", sa.Integer(), nullable=False),
+        sa.Column("read", sa.Text(), nullable=False),
+        sa.Column("disagrees", sa.Boolean(), nullable=False),
+        sa.Column("awaiting", sa.Boolean(), nullable=False),
+        sa.Column("outcome", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("lesion_id", name=op.f("pk_worklist")),
+    )
+    op.create_index("ix_worklist_birads", "worklist", ["birads", "exam_date"], unique=False)
+    op.create_index("ix_worklist_exam_date", "worklist", ["exam_date", "lesion_id"], unique=False)
+    op.create_index(op.f("ix_worklist_patient_id"), "worklist", ["patient_id"], unique=False)
+    op.create_index(op.f("ix_worklist_patient_key"), "worklist", ["patient_key"], unique=False)
     op.create_table(
         "filings",
         sa.Column("seq", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),

@@ -1,0 +1,62 @@
+"""Dashboard sessions. They live in the database, so any replica can end one."""
+
+import secrets
+from datetime import timedelta
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from mammorank.accounts.roles import Caller, Role
+from mammorank.accounts.tokens import digest
+from mammorank.records import tables as t
+from mammorank.records.database import Database
+
+LONGEST = timedelta(hours=12)
+_SEEN_EVERY = timedelta(seconds=30)
+
+
+class Session(NamedTuple):
+    caller: Caller
+    search: str
+    """Kept here so that a patient's name or id is never part of a URL."""
+
+
+def start_session(connection: sa.Connection, name: str) -> str:
+    """Gives the cookie's value."""
+    secret = secrets.token_urlsafe(32)
+    connection.execute(t.sessions.delete().where(t.sessions.c.recorded_at < t.now() - LONGEST))
+    row = {"sha256": digest(secret), "seen_at": t.now(), "search": "", "recorded_by": name}
+    connection.execute(t.sessions.insert(), row)
+    return secret
+
+
+def find_session(database: Database, secret: str, idle: timedelta) -> Session | None:
+    now, own = t.now(), t.sessions.c.sha256 == digest(secret)
+    query = (
+        sa.select(*t.users.c["name", "role"], *t.sessions.c["seen_at", "search"])
+        .join(t.sessions, t.sessions.c.recorded_by == t.users.c.name)
+        .where(own, t.users.c.enabled)
+        .where(t.sessions.c.seen_at > now - idle, t.sessions.c.recorded_at > now - LONGEST)
+    )
+    with database.read() as connection:
+        row = connection.execute(query).first()
+    if row and now - row.seen_at > _SEEN_EVERY:
+        with database.write("sessions") as connection:
+            connection.execute(t.sessions.update().where(own).values(seen_at=now))
+    return Session(Caller(row.name, Role(row.role)), row.search) if row else None
+
+
+def remember_search(database: Database, secret: str, search: str) -> None:
+    with database.write("sessions") as connection:
+        own = t.sessions.c.sha256 == digest(secret)
+        connection.execute(t.sessions.update().where(own).values(search=search))
+
+
+def end_session(database: Database, secret: str) -> None:
+    with database.write("sessions") as connection:
+        connection.execute(t.sessions.delete().where(t.sessions.c.sha256 == digest(secret)))
+
+
+def csrf_token(secret: str) -> str:
+    """Our own pages know it. Another site can make a browser send the cookie, but not this."""
+    return digest(f"csrf {secret}")

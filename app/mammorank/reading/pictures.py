@@ -1,0 +1,56 @@
+"""What the viewer draws for one prediction."""
+
+from typing import NamedTuple
+
+import imagecodecs
+import numpy as np
+import sqlalchemy as sa
+from numpy.typing import NDArray
+
+from mammorank.accounts.roles import Caller
+from mammorank.imaging.canvas import Canvas, over_roi, prepare
+from mammorank.imaging.roi import Roi, Spacing
+from mammorank.reading.answers import answer, stored_prediction
+from mammorank.records import tables as t
+from mammorank.records.arrays import unpack
+from mammorank.records.bundles import manifest_of
+
+_AMBER = (255, 176, 46)
+
+
+class Pictures(NamedTuple):
+    roi: Roi
+    canvas: Canvas
+    evidence: NDArray[np.float32] | None
+    """None for a blind reader."""
+
+    def as_the_model_saw_it(self) -> bytes:
+        """A PNG of the network's input: its plain channel, beside the one with specks raised."""
+        grey, _, specks = prepare(self.roi, self.canvas).image
+        return png(Roi.stretched(np.hstack([grey, specks]) if self.canvas.speck_gain else grey))
+
+    def evidence_overlay(self) -> bytes:
+        """A PNG to stretch over the ROI. It is clear where there is no map to show."""
+        overlay = np.full((128, 128, 4), (*_AMBER, 0), np.uint8)
+        if self.evidence is not None:
+            weight = over_roi(self.evidence, self.roi, self.canvas, len(overlay))
+            overlay[..., 3] = 130 * weight / max(weight.max(), 1e-9)
+        return bytes(imagecodecs.png_encode(overlay))
+
+
+def load_pictures(connection: sa.Connection, prediction_id: str, caller: Caller) -> Pictures:
+    stored = stored_prediction(connection, prediction_id)
+    query = sa.select(*t.roi_pixels.c["pixels", "padding"], *t.rois.c["spacing_y", "spacing_x"])
+    pixels, padding, y, x = connection.execute(
+        query.join(t.rois).where(t.rois.c.id == stored.roi_id)
+    ).one()
+    revealed = answer(connection, prediction_id, caller).birads is not None
+    return Pictures(
+        roi=Roi(unpack(pixels), Spacing(y, x) if y else None, unpack(padding) if padding else None),
+        canvas=manifest_of(connection, stored.bundle_sha256).canvas,
+        evidence=unpack(stored.evidence) if stored.evidence and revealed else None,
+    )
+
+
+def png(roi: Roi) -> bytes:
+    return bytes(imagecodecs.png_encode((roi.pixels >> 8).astype(np.uint8), level=1))

@@ -1,0 +1,19 @@
+"""The dashboard. Its pages are rendered here, and their forms post to the same API as programs."""
+
+from pathlib import Path
+
+from fastapi import FastAPI
+from fastapi.staticfiles import StaticFiles
+
+from mammorank.web.dashboard import cases, office, sign_in
+from mammorank.web.dashboard.pages import refusal_page
+
+ROUTERS = (sign_in.router, cases.router, office.router)
+
+__all__ = ["ROUTERS", "install", "refusal_page"]
+
+
+def install(app: FastAPI) -> None:
+    for router in ROUTERS:
+        app.include_router(router, include_in_schema=False)
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))

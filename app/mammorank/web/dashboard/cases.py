@@ -1,0 +1,117 @@
+"""The reading room's pages: the work list, a case, and a new case."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+
+from mammorank.accounts.looks import Look, log_looks, log_prediction
+from mammorank.accounts.roles import Action, Caller
+from mammorank.accounts.sessions import remember_search
+from mammorank.errors import Code, Refusal
+from mammorank.fields import Fields, Name
+from mammorank.imaging.mammogram import Mammogram
+from mammorank.pacs.status import pacs_status
+from mammorank.reading.case import open_case
+from mammorank.reading.pictures import load_pictures, png
+from mammorank.reading.refreshing import refresh
+from mammorank.reading.worklist import PAGE, Selection, list_cases, next_unread
+from mammorank.web.access import COOKIE, Running, allowed_to
+from mammorank.web.dashboard.pages import page
+from mammorank.web.uploads import Lane, read_upload
+
+router = APIRouter()
+
+Viewer = Annotated[Caller, allowed_to(Action.SEE_CASES)]
+PageNumber = Annotated[int, Query(alias="page", ge=1, le=10**6)]
+
+
+class Search(Fields, frozen=True):
+    search: Name = ""
+
+
+@router.get("/")
+def home(caller: Annotated[Caller, allowed_to()]) -> Response:
+    return RedirectResponse("/cases" if caller.may(Action.SEE_CASES) else "/results", 303)
+
+
+@router.post("/search", status_code=204, dependencies=[allowed_to(Action.SEE_CASES)])
+def search(body: Search, request: Request, service: Running) -> None:
+    remember_search(service.database, request.cookies.get(COOKIE, ""), body.search)
+
+
+@router.get("/cases")
+def work_list(request: Request, service: Running, caller: Viewer) -> HTMLResponse:
+    selection = Selection.parse(dict(request.query_params))
+    sought = getattr(request.state, "search", "") if selection.searching else ""
+    refresh(service.database)
+    listing = list_cases(service.database, caller, selection, sought)
+    looks = [Look(row.patient_id, row.lesion_id, row.revealed) for row in listing.rows]
+    log_looks(service.database, caller, "work list", looks)
+    return page(request, "work_list", selection=selection, listing=listing, sought=sought)
+
+
+@router.get("/refused")
+def refused(
+    request: Request, service: Running, caller: Viewer, number: PageNumber = 1
+) -> HTMLResponse:
+    found = pacs_status(service.database, offset=(number - 1) * PAGE, limit=PAGE)
+    log_looks(service.database, caller, "refusals", [Look(r.patient_id) for r in found.refused])
+    has_more = found.counts.refused > number * PAGE
+    return page(request, "refused", refused=found.refused, number=number, has_more=has_more)
+
+
+@router.get("/cases/{id}")
+def case(id: Name, request: Request, service: Running, caller: Viewer) -> HTMLResponse:
+    refresh(service.database)
+    with service.database.read() as connection:
+        opened = open_case(connection, id, caller)
+    look = Look(opened.rois[0].patient_id, id, opened.revealed is not None)
+    log_looks(service.database, caller, "case", [look])
+    return page(request, "case", case=opened, seen=opened.revealed)
+
+
+@router.get("/cases/{id}/next", dependencies=[allowed_to(Action.SEE_CASES)])
+def next_case(id: Name, service: Running) -> Response:
+    refresh(service.database)
+    following = next_unread(service.database, after=id)
+    return RedirectResponse(f"/cases/{following}" if following else "/cases", 303)
+
+
+@router.get("/pictures/{id}/{kind}")
+def picture(
+    id: Name, kind: Literal["pixels", "input", "evidence"], service: Running, caller: Viewer
+) -> Response:
+    """`pixels` is the ROI at its full depth: 16-bit little-endian, row by row."""
+    with service.database.read() as connection:
+        pictures = load_pictures(connection, id, caller)
+    log_prediction(service.database, caller, id, revealed=pictures.evidence is not None)
+    if kind == "pixels":
+        pixels = pictures.roi.pixels.astype("<u2").tobytes()
+        return Response(pixels, media_type="application/octet-stream")
+    drawn = pictures.as_the_model_saw_it() if kind == "input" else pictures.evidence_overlay()
+    return Response(drawn, media_type="image/png")
+
+
+@router.get("/new", dependencies=[allowed_to(Action.READ)])
+def new_case(request: Request) -> HTMLResponse:
+    return page(request, "new_case")
+
+
+@router.post("/new/overview", dependencies=[allowed_to(Action.READ)])
+async def overview(request: Request) -> Response:
+    """A picture of an uploaded image to draw a box on, with its true size. Nothing is kept."""
+
+    def work() -> Response:
+        mammogram = Mammogram.from_bytes(upload.data)
+        headers = {"X-Size": f"{mammogram.frame.width},{mammogram.frame.height}"}
+        try:
+            mammogram.roi()
+        except Refusal as refusal:
+            headers["X-Needs-Box"] = str(int(refusal.code is Code.ROI_REQUIRED))
+        return Response(png(mammogram.overview(1600)), headers=headers, media_type="image/png")
+
+    lane: Lane = request.app.state.images
+    async with lane.place():
+        upload = await read_upload(request)
+        return await lane.run(work)

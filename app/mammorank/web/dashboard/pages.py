@@ -1,0 +1,74 @@
+"""Templates to responses."""
+
+from datetime import date, datetime
+from typing import Any
+
+from fastapi import Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from mammorank.accounts.roles import Action, Role
+from mammorank.accounts.sessions import csrf_token
+from mammorank.audit.render.cells import TICKS, along_axis, written
+from mammorank.errors import Code, Refusal
+from mammorank.reading.refreshing import UNDATED
+from mammorank.terms import CATEGORY_NAMES, NOTICE, Outcome
+from mammorank.web.access import COOKIE
+
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data: blob:; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+
+
+def _when(value: date | None) -> str:
+    if isinstance(value, datetime):
+        return f"{value.astimezone():%Y-%m-%d %H:%M}"
+    return "No date" if value in (None, UNDATED) else str(value)
+
+
+def _share(value: float) -> str:
+    """Never 0% or 100% for a probability that is neither."""
+    return "<1%" if 0 < value < 0.005 else ">99%" if 0.995 <= value < 1 else f"{value:.0%}"
+
+
+_templates = Environment(
+    loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined
+)
+_templates.filters.update(
+    when=_when,
+    share=_share,
+    sentence=lambda text: text[:1].upper() + text[1:],
+    side=lambda side: {"L": "Left", "R": "Right"}.get(side, "No side"),
+    outcome=lambda text: "DCIS" if text == Outcome.DCIS else text.capitalize(),
+)
+_templates.globals.update(
+    Action=Action,
+    Outcome=Outcome,
+    Role=Role,
+    CATEGORY_NAMES=CATEGORY_NAMES,
+    NOTICE=NOTICE,
+    TICKS=TICKS,
+    along_axis=along_axis,
+    written=written,
+)
+
+
+def page(request: Request, template: str, status: int = 200, **context: Any) -> HTMLResponse:
+    service, caller = request.app.state.service, getattr(request.state, "caller", None)
+    html = _templates.get_template(f"{template}.html").render(
+        request=request,
+        caller=caller,
+        csrf=csrf_token(request.cookies[COOKIE]) if caller and COOKIE in request.cookies else "",
+        idle_minutes=service.settings.idle_minutes,
+        banner=service.banner,
+        link=lambda **changes: "?" + request.url.include_query_params(**changes).query,
+        **context,
+    )
+    return HTMLResponse(html, status, {"Content-Security-Policy": _POLICY})
+
+
+def refusal_page(request: Request, refusal: Refusal) -> Response:
+    if refusal.code is Code.UNAUTHENTICATED:
+        return RedirectResponse("/sign-in", 303)
+    return page(request, "refusal", refusal.code.status, refusal=refusal)

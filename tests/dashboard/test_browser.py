@@ -1,0 +1,173 @@
+"""People's journeys, in Chromium."""
+
+import re
+
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+from tests.audit import paper_cohort
+from tests.images import exam
+from tests.pacs.objects import BOX, mammogram
+
+from mammorank.datasets.wrapping import to_bytes
+from mammorank.fields import today
+from mammorank.jobs.nightly import run_nightly
+
+HOSTILE = '<img src=x onerror="alert(1)">'
+
+
+def assert_accessible(page):
+    found = Axe().run(page).response["violations"]
+    assert [(v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] != "minor"] == []
+
+
+def drawn(page):
+    return page.locator("canvas").first.evaluate("canvas => canvas.toDataURL()")
+
+
+def test_a_reader_commits_sees_the_opinion_and_moves_on_by_keyboard_alone(small_site, signed_in):
+    small_site.predict(2, "older", "R", "20220101")
+    for birads, view in ((4, "CC"), (5, "MLO")):
+        small_site.predict(file=exam(birads, PatientName=HOSTILE, ViewPosition=view))
+    page = signed_in("radiologist")
+    press = page.keyboard.press
+    expect(page.locator("tbody tr").first).to_contain_text(HOSTILE)
+    assert_accessible(page)
+
+    press("Enter")
+    expect(page.locator("h1")).to_have_text(HOSTILE)
+    expect(page.locator("figure[data-loaded]")).to_have_count(2)
+    expect(page.locator("#opinion")).to_have_count(0)
+    assert_accessible(page)
+    pictures = [drawn(page)]
+    for key in ("i", "w", "q", "+", "Shift+ArrowLeft"):
+        press(key)
+        pictures.append(drawn(page))
+    assert len(set(pictures)) == len(pictures)
+    press("i"), press("r")
+    assert drawn(page) == pictures[0]
+
+    press("3"), press("Enter")
+    expect(page.locator("#opinion .verdict")).to_contain_text("Highly suggestive")
+    expect(page.locator("#opinion")).to_contain_text("The views alone give 4 and 5")
+    expect(page.locator("figure[data-loaded]")).to_have_count(2)
+    assert_accessible(page)
+    for key, kind in (("e", "evidence"), ("m", "input")):
+        with page.expect_response(f"**/{kind}") as fetched:
+            press(key)
+        assert fetched.value.ok
+
+    press("c"), press("Enter")
+    expect(page.locator(".entries li")).to_have_text(
+        [re.compile("3.*blind"), re.compile("4C.*informed")]
+    )
+    expect(page.locator("figure[data-loaded]")).to_have_count(2)
+    press("n")
+    expect(page.locator(".patient")).to_contain_text("older")
+
+
+def test_a_reader_boxes_a_whole_mammogram_enters_its_result_and_withdraws_it(small_site, signed_in):
+    page = signed_in("radiologist")
+    page.get_by_role("link", name="New case").click()
+    file = {"name": "a.dcm", "mimeType": "application/dicom"}
+    page.locator("[type=file]").set_input_files(file | {"buffer": b"not an image"})
+    expect(page.get_by_role("alert")).to_contain_text("not a DICOM file")
+    page.locator("[type=file]").set_input_files(file | {"buffer": to_bytes(mammogram())})
+    expect(page.locator("#prompt")).to_contain_text("Drag a box closely")
+    assert_accessible(page)
+
+    area = page.locator("canvas").bounding_box()
+    zoom, (x, y, width, height) = area["width"] / 800, BOX
+    left, top = area["x"], area["y"] + (area["height"] - 400 * zoom) / 2
+    page.mouse.move(left + (x + width) * zoom, top + (y + height) * zoom)
+    page.mouse.down()
+    page.mouse.move(left + x * zoom, top + y * zoom)
+    page.mouse.up()
+    expect(page.locator("[name=box]")).to_have_value(",".join(map(str, BOX)))
+    page.get_by_role("button", name="Open the case").click()
+
+    page.get_by_label("4A").check()
+    page.get_by_role("button", name="Commit").click()
+    page.get_by_text("Enter a result").click()
+    for label, value in (
+        ("Diagnosis", "DCIS"),
+        ("Biopsy date", "2023-01-20"),
+        ("Report number", "S1"),
+    ):
+        page.get_by_label(label).fill(value)
+    page.get_by_role("button", name="Record").click()
+    expect(page.locator("#pathology .cancer")).to_have_text("DCIS")
+    assert small_site.counts("malignant") == {4: (1,)}
+
+    page.get_by_text("Link, split or withdraw").click()
+    page.get_by_label("Lesion label").fill("a")
+    page.get_by_role("button", name="Move").click()
+    expect(page.locator(".patient")).to_contain_text("Lesion A")
+    page.get_by_text("Link, split or withdraw").click()
+    page.get_by_label("Reason to withdraw").fill("wrong place")
+    page.get_by_role("button", name="Withdraw").click()
+    expect(page.locator(".empty")).to_be_visible()
+    assert small_site.counts("lesions") == {}
+
+
+def test_an_auditor_settles_a_result_signs_the_report_and_opens_a_missed_cancer(
+    small_site, signed_in
+):
+    paper_cohort.enter(small_site)
+    run_nightly(small_site.database, small_site.service.model.identity, today(), alert=False)
+    page = signed_in("auditor")
+    page.get_by_label("Patient or accession").fill("LCIS")
+    page.keyboard.press("Enter")
+    expect(page.locator("tbody tr")).to_have_text([re.compile("lcis-3.*High-risk", re.DOTALL)])
+    assert "lcis" not in page.url.lower()
+
+    page.get_by_role("link", name="Pathology", exact=True).click()
+    expect(page.locator("article")).to_contain_text("No evidence of malignancy")
+    assert_accessible(page)
+    page.get_by_label("Outcome").select_option("benign")
+    page.get_by_role("button", name="Settle").click()
+    expect(page.locator(".empty")).to_have_text("No result is waiting for a person.")
+
+    page.get_by_role("link", name="Audit").click()
+    page.get_by_role("button", name="Sign as").click()
+    expect(page.locator("main")).to_contain_text("Signed by Test auditor")
+    assert_accessible(page)
+    with page.expect_download() as download:
+        page.get_by_role("link", name="PDF", exact=True).click()
+    assert download.value.path().read_bytes().startswith(b"%PDF")
+    page.get_by_role("link", name="missed-2").click()
+    expect(page.locator("#pathology")).to_contain_text("Invasive")
+
+
+def test_the_first_administrator_sets_up_the_site_and_previews_an_import(small_site, served, page):
+    page.goto("/cases")
+    expect(page.locator("h1")).to_have_text("Sign in")
+    assert_accessible(page)
+    page.goto(link := served[1].split()[-1])
+    page.get_by_label("Name").fill("Test administrator")
+    page.get_by_label("Password").fill("a long enough password")
+    page.keyboard.press("Enter")
+
+    page.get_by_role("link", name="Administration").click()
+    page.get_by_label("System or person").fill(HOSTILE)
+    page.get_by_role("button", name="Create").click()
+    expect(page.get_by_role("alert")).to_contain_text("mrk_")
+    page.reload()
+    assert_accessible(page)
+    page.get_by_role("button", name=f"Revoke {HOSTILE}").click()
+    expect(page.locator("main")).not_to_contain_text(HOSTILE)
+
+    small_site.predict()
+    page.get_by_role("link", name="Pathology").click()
+    table = b"MRN,Side,Date,Dx\nP1,L,2023-01-20,IDC\nP2,X,2023-01-20,B2"
+    page.get_by_label("CSV").set_input_files(
+        {"name": "a.csv", "mimeType": "text/csv", "buffer": table}
+    )
+    for button, cancers in (("Preview", 0), ("Import", 1)):
+        page.get_by_role("button", name=button, exact=True).click()
+        expect(page.locator("#summary")).to_contain_text(re.compile(f"{button}.*1 matched.*row 3"))
+        assert small_site.counts("malignant") == {4: (cancers,)}
+
+    page.get_by_role("button", name="Sign out").click()
+    expect(page.locator("h1")).to_have_text("Sign in")
+    page.goto(link)
+    expect(page.locator("main")).to_contain_text("has been used")

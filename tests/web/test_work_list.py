@@ -1,0 +1,126 @@
+import itertools
+import re
+
+import pytest
+import sqlalchemy as sa
+from tests.audit import paper_cohort
+from tests.images import exam
+from tests.site import Site
+
+from mammorank.accounts.roles import Caller, Role
+from mammorank.fields import today
+from mammorank.jobs.nightly import run_nightly
+from mammorank.reading.refreshing import refresh_all
+from mammorank.reading.worklist import Selection, list_cases
+from mammorank.records import tables as t
+from mammorank.records.stale import touch_lesions, touch_patients
+from mammorank.settings import Settings
+
+
+def listed(site, who=Role.AUDITOR, search="", **selection):
+    refresh_all(site.database)
+    listing = list_cases(
+        site.database, Caller(who, Role(who.split()[0])), Selection(**selection), search
+    )
+    return sorted(row.patient_id for row in listing.rows)
+
+
+def test_each_list_holds_its_cases(site):
+    paper_cohort.enter(site)
+    assert listed(site, tab="disagreements") == [
+        "benign-3",
+        "inadequate-3",
+        "lcis-3",
+        "no-tissue-2",
+    ]
+    assert listed(site, tab="awaiting") == ["inadequate-3", "narrative-4", "no-tissue-2"]
+    assert listed(site, tab="resolved", birads=2) == ["missed-2"]
+    assert listed(site, tab="unread", search="-E") == ["three-exams"]
+    assert listed(site, tab="all", since="2024-01-01", side="L") == ["early-cancer-4", "feed-gap-2"]
+    assert listed(site, tab="all", search="%") == []
+    assert listed(site, "radiologist B", tab="resolved") == []
+
+
+def test_the_lists_keep_up_with_every_kind_of_change(site):
+    def rows():
+        refresh_all(site.database)
+        with site.database.read() as connection:
+            return [
+                set(connection.execute(each.select())) for each in (t.worklist, t.result_states)
+            ]
+
+    def assert_as_if_worked_out_afresh():
+        kept = rows()
+        with site.database.write("test") as connection:
+            connection.execute(t.worklist.delete()), connection.execute(t.result_states.delete())
+            touch_lesions(connection, connection.scalars(sa.select(t.lesions.c.id)).all())
+            touch_patients(connection, connection.scalars(sa.select(t.results.c.patient_key)).all())
+        assert kept == rows()
+
+    made, nameless = site.predict(file=exam(4, "P1", SOPInstanceUID="1.2")), site.predict(3, "")
+    typo = site.result("IDC", "typo", report_id="S1")
+    for change in (
+        lambda: site.read(made, 2),
+        lambda: site.post(
+            "/categories", accession="P1-20230110", laterality="L", birads=5, reader="A"
+        ),
+        lambda: site.post(f"/pathology/{typo['id']}/settlement", lesion_id=made["lesion"]["id"]),
+        lambda: site.result("", "typo", report_id="S1", status="withdrawn"),
+        lambda: site.post(
+            "/pathology", prediction_id=nameless["id"], biopsy_date="2023-02-01", result="B2"
+        ),
+        lambda: site.post(f"/predictions/{nameless['id']}/lesion", lesion="A"),
+        lambda: site.result("IDC", "P2"),
+        lambda: site.predict(file=exam(4, "P2", SOPInstanceUID="1.2")),
+        lambda: site.predict(file=exam(4, "P2", SOPInstanceUID="1.2"), lesion="B"),
+        lambda: site.post(f"/predictions/{nameless['id']}/withdrawal", reason="a mole"),
+    ):
+        rows()
+        change()
+        assert_as_if_worked_out_afresh()
+
+
+def test_nothing_that_a_blind_reader_is_sent_depends_on_the_model_or_the_pathology(
+    tmp_path, fixture_model
+):
+    """Two sites differ only in those. Every page, list, order and picture must be the same."""
+
+    def everything_sent(name, categories, diagnosis):
+        with Site(Settings(data_dir=tmp_path / name, model=fixture_model)) as site:
+            paths = []
+            for number, birads in enumerate(categories, 1):
+                made = site.predict(birads, f"P{number}", "L", f"2023010{number}")
+                site.result(diagnosis, f"P{number}")
+                paths += [f"/cases/{made['lesion']['id']}", f"/predictions/{made['id']}"]
+                paths += [f"/pictures/{made['id']}/evidence"]
+            site.read(made, 4, "radiologist B")
+            tabs, orders = (Selection.model_fields[n].annotation.__args__ for n in ("tab", "order"))
+            for tab, order, birads in itertools.product(tabs, orders, ("", 2, 5)):
+                paths.append(f"/cases?tab={tab}&order={order}&birads={birads}")
+            answers = [site.request("GET", path, "radiologist A") for path in paths]
+            assert {answer.status_code for answer in answers} == {200}
+            given_by_the_sender = rb'[0-9a-f-]{36}|data-spacing="[^"]*"'
+            return [re.sub(given_by_the_sender, b"", answer.content) for answer in answers]
+
+    assert everything_sent("one", (2, 5), "IDC") == everything_sent(
+        "other", (5, 2), "See the comment"
+    )
+
+
+def test_concurrent_reading_shows_the_opinion_and_that_read_is_never_blind(small_site):
+    made = small_site.predict(5)
+    with Site(small_site.settings.model_copy(update={"reading": "concurrent"})) as concurrent:
+        page = concurrent.request("GET", f"/cases/{made['lesion']['id']}", "radiologist")
+        assert "Highly suggestive" in page.text
+    assert not small_site.read(made, 5)["blind"]
+
+
+@pytest.mark.parametrize(("enough", "source"), [(1, "At this site"), (2, "In the reference data")])
+def test_the_sites_own_rate_is_quoted_once_there_are_enough_cases(
+    small_site, monkeypatch, enough, source
+):
+    monkeypatch.setattr("mammorank.reading.case.ENOUGH_AT_SITE", enough)
+    made = small_site.predict(4)
+    small_site.post("/pathology/completeness", since="2022-01-01", through="2025-01-01")
+    run_nightly(small_site.database, small_site.service.model.identity, today(), alert=False)
+    assert source in small_site.request("GET", f"/cases/{made['lesion']['id']}").text
