@@ -123,8 +123,8 @@ def test_no_patient_reaches_a_log_a_metric_or_an_error(
     assert refusal(failed := small_site.send(file)) == code
     metrics = small_site.client.get("/metrics").text
     assert f'code="{code}",route="/predict"' in metrics
-    ours = [record.getMessage() for record in caplog.records if "httpx" not in record.name]
-    assert failed.headers["x-request-id"] in "".join(ours)
+    ours = [str(vars(record)) for record in caplog.records if "httpx" not in record.name]
+    assert type(error).__name__ in "".join(ours)
     assert "MARKER" not in "".join(
         [*(each.text for each in responses), failed.text, metrics, *ours]
     )

@@ -18,8 +18,15 @@ from mammorank.pathology.coverage import load_coverage
 from mammorank.pathology.matching import Match, match
 from mammorank.records import tables as t
 from mammorank.records.bundles import manifest_of
-from mammorank.records.chart import Lesion, add_reads, load_lesions, load_results
+from mammorank.records.chart import (
+    Lesion,
+    add_reads,
+    load_lesions,
+    load_results,
+    under_surviving_ids,
+)
 from mammorank.records.database import Database
+from mammorank.records.merges import Merges
 from mammorank.scoring.bundle import ModelIdentity
 from mammorank.scoring.rule import Decision
 
@@ -31,11 +38,14 @@ def compile_report(database: Database, current: ModelIdentity, scope: Scope) -> 
     with database.read() as connection:
         lesions = load_lesions(connection, until=until)
         add_reads(connection, lesions, everything=True, until=until)
-        matching = match(lesions, load_results(connection, until=until))
+        results = load_results(connection, until=until)
+        matching = match(lesions, under_surviving_ids(Merges(connection, until), lesions, results))
         coverage = load_coverage(connection, until)
         cohort = build_cohort(lesions, matching, coverage, as_of)
         cases = [case for case in cohort if _in_scope(case.lesion, scope)]
         by_model = _decisions(connection, cases)
+        for lesion in lesions:
+            lesion.views.clear()  # a third of the memory, and no longer needed
         if as_of < today():
             current = _last_to_answer(connection, until) or current
         earlier = report_before(connection, as_of, until) if scope.is_whole_site else None

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from mammorank.cli import audit, imports, pacs, predict, serve, tokens, training
+from mammorank.cli import audit, imports, pacs, predict, serve, tokens, training, upkeep
 from mammorank.errors import Refusal, SetupError
 
 
@@ -33,6 +33,10 @@ for command in (
     pacs.pacs,
     audit.audit,
     audit.nightly,
+    upkeep.backup,
+    upkeep.restore,
+    upkeep.doctor,
+    upkeep.patient,
     training.train,
     training.evaluate,
 ):

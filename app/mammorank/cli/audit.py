@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from mammorank.cli.site import open_database
+from mammorank.cli.site import expect_many_objects, open_database
 
 _FORMATS = ("text", "json", "html", "pdf", "xlsx")
 
@@ -29,6 +29,7 @@ def audit(summary: bool, kind: Any, output: Path | None, **scope: str | None) ->
     from mammorank.scoring.bundle import read_bundle
     from mammorank.settings import read_settings
 
+    expect_many_objects()
     suffix = output.suffix.lower().lstrip(".") if output else ""
     kind = kind or (suffix if suffix in _FORMATS else "text")
     if kind in ("pdf", "xlsx") and not output and sys.stdout.isatty():
@@ -54,6 +55,7 @@ def nightly() -> None:
     from mammorank.scoring.bundle import read_bundle
     from mammorank.settings import read_settings
 
+    expect_many_objects()
     settings, database = read_settings(), open_database()
     as_of = latest_due(datetime.now().astimezone(), at=time())
     model = read_bundle(settings.model).identity

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
-from mammorank.cli.site import open_database, operator
+from mammorank.cli.site import expect_many_objects, open_database, operator
 from mammorank.errors import Code, Refusal
 
 if TYPE_CHECKING:
@@ -36,6 +36,7 @@ def import_pathology(file: BinaryIO, dry_run: bool, date_order: str | None) -> N
     from mammorank.pathology.recording import import_results
     from mammorank.sheets.dates import DateOrder
 
+    expect_many_objects()
     submission = read_submission(_contents(file), DateOrder(date_order) if date_order else None)
     summary = import_results(open_database(), submission, by=operator(), dry_run=dry_run)
     for title, counts in (
@@ -71,6 +72,7 @@ def import_categories(file: BinaryIO, dry_run: bool) -> None:
     """Import CSV or xlsx, by accession number and side. Exits with 1 if any row is left out."""
     from mammorank.reading.reported import read_reported, record_reported
 
+    expect_many_objects()
     entries = read_reported(_contents(file))
     summary = record_reported(open_database(), entries, by=operator(), dry_run=dry_run)
     click.echo(

@@ -1,5 +1,6 @@
 """The site that a command works on, as the environment describes it."""
 
+import gc
 import getpass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -27,3 +28,9 @@ def operator() -> str:
         return f"{getpass.getuser()} (command line)"
     except (KeyError, OSError):  # a container's user may have no name
         return "command line"
+
+
+def expect_many_objects() -> None:
+    """Until the command ends, stop the collector from going through a million rows in vain."""
+    gc.disable()
+    click.get_current_context().call_on_close(gc.enable)

@@ -35,7 +35,7 @@ def alerts_in(report: Report) -> Iterator[Alert]:
     if report.shift and report.shift.drifted:
         text = f"The mix of categories in {report.shift.month} differs from the year before it."
         yield Alert("drift", report.shift.month, text)
-    if _feed_is_silent(report):
+    if feed_is_silent(report):
         week = "{}-W{}".format(*report.as_of.isocalendar())
         text = f"No new pathology has arrived since {report.last_pathology or 'the start'}."
         yield Alert("silent_feed", week, text)
@@ -60,7 +60,7 @@ def couriers(settings: Settings) -> dict[str, Courier]:
     return {KIND: send} if settings.alert_url else {}
 
 
-def _feed_is_silent(report: Report) -> bool:
+def feed_is_silent(report: Report) -> bool:
     """A site that has had no pathology at all is given until the month after its first exam."""
     if report.last_pathology:
         return report.as_of - report.last_pathology > SILENT_AFTER

@@ -1,5 +1,6 @@
 """Do an audit's work in a process of its own, so that it never holds up a prediction."""
 
+import gc
 import multiprocessing
 import os
 from collections.abc import Callable
@@ -30,6 +31,7 @@ def _run(
     args: tuple[object, ...],
     kwargs: dict[str, object],
 ) -> _Result:
+    gc.disable()  # it would go through a million lesions again and again, and free none
     if hasattr(os, "nice"):
         os.nice(5)
     with Database(settings) as database:

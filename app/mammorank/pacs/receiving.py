@@ -87,7 +87,13 @@ class Receiver:
             held = t.waiting_images
             connection.execute(held.delete().where(held.c.instance_uid == image_uid))
             connection.execute(
-                held.insert(), {"instance_uid": image_uid, "file": data, "recorded_by": sender}
+                held.insert(),
+                {
+                    "instance_uid": image_uid,
+                    "patient_id": mammogram.header.patient_id,
+                    "file": data,
+                    "recorded_by": sender,
+                },
             )
             # It may be a corrected copy, so its marks are gone through again.
             again = t.marks.update().where(t.marks.c.image_uid == image_uid).values(pending=True)

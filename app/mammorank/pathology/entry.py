@@ -19,16 +19,15 @@ class Status(Term):
 
     @classmethod
     def _missing_(cls, value: object) -> Self | None:
-        spellings = {
-            "preliminary": "p|partial|registered",
-            "final": "f",
-            "corrected": "c|amended",
-            "withdrawn": "x|d|w|cancell?ed|entered-in-error",
-        }
-        for status, pattern in spellings.items():
-            if re.fullmatch(f"{status}|{pattern}", str(value).strip().lower()):
-                return cls(status)
-        return None
+        return cls.__members__.get(_STATUS_SPELLINGS.get(word := str(value).strip().upper(), word))
+
+
+_STATUS_SPELLINGS = {
+    **dict.fromkeys(("P", "PARTIAL", "REGISTERED"), "PRELIMINARY"),
+    "F": "FINAL",
+    **dict.fromkeys(("C", "AMENDED", "APPENDED"), "CORRECTED"),
+    **dict.fromkeys(("X", "D", "W", "CANCELED", "CANCELLED", "ENTERED-IN-ERROR"), "WITHDRAWN"),
+}
 
 
 class NewResult(Fields, frozen=True):

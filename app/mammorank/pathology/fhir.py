@@ -75,7 +75,7 @@ def _cells(report: _Resource, known: dict[str, _Resource]) -> dict[str, str]:
         "patient_id": patient["value"],
         "issuer": patient.get("assigner", {}).get("display", ""),
         "report_id": report.get("identifier", [{}])[0].get("value") or report.get("id", ""),
-        "status": "corrected" if report["status"] == "appended" else report["status"],
+        "status": report["status"],
         "laterality": side_in(*sites),
         "biopsy_date": next(filter(None, dates), ""),
         "result": "\n".join(diagnoses) or report.get("conclusion", ""),

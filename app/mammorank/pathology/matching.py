@@ -150,6 +150,8 @@ def _in_window(result: Result, lesion: Lesion) -> bool:
 
 def _by_exam(lesions: list[Lesion]) -> list[list[Lesion]]:
     """Oldest first. Nothing orders two studies of one day, so they count as one exam."""
+    if len(lesions) == 1:
+        return [lesions]
     exams = defaultdict(list)
     for lesion in sorted(lesions, key=lambda each: (each.exam_date, each.id)):
         exams[lesion.exam_date].append(lesion)

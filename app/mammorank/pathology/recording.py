@@ -14,9 +14,10 @@ from mammorank.pathology.matching import Match, State, match
 from mammorank.pathology.versions import AmbiguousCorrection, Change, Ledger, Stored
 from mammorank.pathology.vocabulary import classify
 from mammorank.records import tables as t
-from mammorank.records.chart import Result, load_patients, standing
+from mammorank.records.chart import Result, load_patients, standing, under_surviving_ids
 from mammorank.records.database import Database, Row, in_chunks, new_id
 from mammorank.records.filing import patient_key
+from mammorank.records.merges import Merges
 from mammorank.records.stale import touch_lesions, touch_patients
 from mammorank.sheets.entries import Fault
 from mammorank.terms import Outcome
@@ -93,7 +94,8 @@ def matches_of(database: Database, recording: Recording) -> Iterator[Match]:
             wanted = {id_: stored for key in keys for id_, stored in own[key].items()}
             unwritten = wanted.keys() - {result.id for result in results}
             results = [result for result in results if result.id not in gone]
-            results += [_as_result(connection, wanted[id_]) for id_ in unwritten]
+            rehearsed = [_as_result(connection, wanted[id_]) for id_ in unwritten]
+            results += under_surviving_ids(Merges(connection), (), rehearsed)
             yield from (m for m in match(lesions, results).matches if m.result.id in wanted)
 
 

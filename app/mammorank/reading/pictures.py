@@ -25,16 +25,16 @@ class Pictures(NamedTuple):
     """None for a blind reader."""
 
     def as_the_model_saw_it(self) -> bytes:
-        """A PNG of the network's input: its plain channel, beside the one with specks raised."""
+        """A PNG of the network's input: its plain channel, above the one with specks raised."""
         grey, _, specks = prepare(self.roi, self.canvas).image
-        return png(Roi.stretched(np.hstack([grey, specks]) if self.canvas.speck_gain else grey))
+        return png(Roi.stretched(np.vstack([grey, specks]) if self.canvas.speck_gain else grey))
 
     def evidence_overlay(self) -> bytes:
         """A PNG to stretch over the ROI. It is clear where there is no map to show."""
         overlay = np.full((128, 128, 4), (*_AMBER, 0), np.uint8)
         if self.evidence is not None:
             weight = over_roi(self.evidence, self.roi, self.canvas, len(overlay))
-            overlay[..., 3] = 130 * weight / max(weight.max(), 1e-9)
+            overlay[..., 3] = 140 * ((weight - weight.min()) / max(np.ptp(weight), 1e-9)) ** 2
         return bytes(imagecodecs.png_encode(overlay))
 
 

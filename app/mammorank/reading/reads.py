@@ -17,6 +17,7 @@ from mammorank.reading.blinding import has_seen
 from mammorank.records import tables as t
 from mammorank.records.chart import Lesion, standing
 from mammorank.records.database import Database
+from mammorank.records.merges import Merges
 from mammorank.records.stale import touch_lesions
 
 
@@ -73,5 +74,6 @@ def _biopsied(connection: sa.Connection, lesion: Lesion) -> bool:
     about: sa.ColumnElement[bool] = t.results.c.roi_id.in_(filed_here)
     if lesion.patient_id and lesion.exam_date:
         about |= (t.results.c.side == lesion.side) & (t.results.c.biopsy_date >= lesion.exam_date)
-    known = sa.exists().where(t.results.c.patient_key == lesion.patient_key, about, standing())
+    keys = Merges(connection).widen([lesion.patient_key])
+    known = sa.exists().where(t.results.c.patient_key.in_(keys), about, standing())
     return bool(connection.scalar(sa.select(known)))

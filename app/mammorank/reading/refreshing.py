@@ -12,6 +12,7 @@ from mammorank.records import tables as t
 from mammorank.records.bundles import manifest_of
 from mammorank.records.chart import add_reads, load_patients
 from mammorank.records.database import Database
+from mammorank.records.merges import Merges
 from mammorank.terms import BIOPSY_LINE
 
 UNDATED = date.min
@@ -39,6 +40,7 @@ def refresh(database: Database) -> bool:
 
 
 def _work_out(connection: sa.Connection, keys: set[str], lesion_ids: set[str]) -> None:
+    keys = Merges(connection).widen(keys)
     if "" in keys:  # a result with no patient has changed, or a lesion has
         named = sa.select(t.filings.c.lesion_id).join(
             t.results, t.results.c.roi_id == t.filings.c.roi_id

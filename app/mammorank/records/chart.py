@@ -1,9 +1,9 @@
 """What was on record about lesions and their pathology at a given moment, as plain values."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from functools import cache
 from sys import intern
 from typing import NamedTuple
 
@@ -11,6 +11,8 @@ import sqlalchemy as sa
 
 from mammorank.records import tables as t
 from mammorank.records.database import Query, Row
+from mammorank.records.filing import patient_key
+from mammorank.records.merges import Merges
 from mammorank.scoring.rule import Decision, Rule, Scores
 from mammorank.terms import BIOPSY_LINE, Outcome
 
@@ -67,6 +69,8 @@ class Lesion:
     @property
     def straddles(self) -> bool:
         """It may be several findings, and the model put them on both sides of the biopsy line."""
+        if len({view.birads >= BIOPSY_LINE for view in self.views}) == 1:
+            return False
         for bundle in {view.bundle for view in self.views}:
             views = [view for view in self.views if view.bundle == bundle]
             sides = {view.birads >= BIOPSY_LINE for view in views}
@@ -126,7 +130,9 @@ def load_lesions(
         lesion.accession = accession or lesion.accession
         lesion.manufacturer = lesion.manufacturer or intern(maker)
         lesion.synthetic_2d |= synthetic
-        lesion.views.append(View(id_, image, box, intern(bundle), row[16], Scores(*row[17:])))
+        lesion.views.append(
+            View(id_, image, intern(box), intern(bundle), row[16], Scores(*row[17:]))
+        )
     return list(found.values())
 
 
@@ -142,23 +148,24 @@ def add_reads(
     query = sa.select(*t.reads.c["lesion_id", "recorded_by", "birads", "subcategory", "blind"])
     if not everything:
         query = query.where(t.reads.c.lesion_id.in_(by_id))
+    shared = cache(Read)  # there are few different ones
     for lesion_id, *read in _in_order(connection, query, t.reads, until):
         if lesion := by_id.get(lesion_id):
-            lesion.reads += (Read(*read),)
+            lesion.reads += (shared(*read),)
 
-    by_breast = defaultdict(list)
-    for lesion in lesions:
-        by_breast[lesion.accession, lesion.side].append(lesion)
     table = t.reported_categories
     query = sa.select(
         *table.c["accession", "side", "indication", "reader", "birads", "subcategory"]
     )
     if not everything:
         query = query.where(table.c.accession.in_({lesion.accession for lesion in lesions}))
-    for accession, side, indication, *read in _in_order(connection, query, table, until):
-        for lesion in by_breast.get((accession, side), ()):
-            lesion.reported = Read(*read)
-            lesion.indication = intern(indication) or lesion.indication
+    latest = {
+        (accession, side): (intern(indication), shared(*read))
+        for accession, side, indication, *read in _in_order(connection, query, table, until)
+    }
+    for lesion in lesions if latest else ():
+        indication, lesion.reported = latest.get((lesion.accession, lesion.side), ("", None))
+        lesion.indication = indication or lesion.indication
 
 
 def load_results(
@@ -198,6 +205,8 @@ def load_patients(
     Lesions with no patient share the empty key and nothing else, so of those only the ones in
     `lesion_ids` are loaded, and the ones that a result names.
     """
+    merges = Merges(connection)
+    keys = merges.widen(keys)
     chosen = t.lesions.c.patient_key.in_(set(keys) - {""}) | t.lesions.c.id.in_(lesion_ids)
     lesions = load_lesions(connection, chosen)
     results = load_results(connection, t.results.c.patient_key.in_(keys))
@@ -213,7 +222,23 @@ def load_patients(
         named.update(connection.scalars(filed))
     if others := named - {None, *(lesion.id for lesion in lesions)}:
         lesions += load_lesions(connection, t.lesions.c.id.in_(others))
-    return lesions, results
+    return lesions, under_surviving_ids(merges, lesions, results)
+
+
+def under_surviving_ids(
+    merges: Merges, lesions: Iterable[Lesion], results: list[Result]
+) -> list[Result]:
+    """Rename the lesions in place, and give the results renamed."""
+    if not merges:
+        return results
+    for lesion in lesions:
+        lesion.patient_id, lesion.issuer = merges.survivor(lesion.patient_id, lesion.issuer)
+        lesion.patient_key = patient_key(lesion.patient_id)
+    return [
+        result._replace(patient_key=patient_key(now.patient_id), **now._asdict())
+        for result in results
+        if (now := merges.survivor(result.patient_id, result.issuer))
+    ]
 
 
 def is_current(until: datetime | None = None) -> sa.ColumnElement[bool]:

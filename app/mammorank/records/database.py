@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import sqlalchemy as sa
+from pydantic_core import from_json
 from sqlalchemy.dialects import postgresql, sqlite
 
 from mammorank.errors import SetupError
@@ -23,7 +24,7 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 Row = sa.Row[*tuple[Any, ...]]
 Query = sa.Select[*tuple[Any, ...]]
 
-_SQLITE_PRAGMAS = ("busy_timeout=60000", "synchronous=FULL", "foreign_keys=ON")
+_SQLITE_PRAGMAS = ("busy_timeout=60000", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON")
 
 
 class Database:
@@ -67,6 +68,12 @@ class Database:
                 lock = sa.func.pg_advisory_xact_lock(sa.func.hashtextextended(subject, 0))
                 connection.execute(sa.select(lock))
             yield connection
+
+    def forget_deleted_rows(self) -> None:
+        """SQLite overwrites them, but its log holds earlier pages. PostgreSQL's vacuum is its own."""
+        if self._is_sqlite:
+            with self._engine.connect() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def _migrate(self) -> None:
         with self.read() as connection:
@@ -114,6 +121,7 @@ def _engine(settings: Settings) -> sa.Engine:
         url = sa.URL.create("sqlite", database=str(settings.data_dir / "mammorank.db"))
     # Parameters are hidden because errors would otherwise quote patients' ids.
     options: dict[str, Any] = {"hide_parameters": True, "pool_size": 8, "max_overflow": 24}
+    options["json_deserializer"] = from_json  # an audit reads a value for every ROI
     if url.get_backend_name() in ("postgres", "postgresql"):
         url = url.set(drivername="postgresql+psycopg")
         return sa.create_engine(url, pool_pre_ping=True, **options)

@@ -227,6 +227,8 @@ settlements = _log(
     _column("note"),
 )
 
+merges = _log("merges", *map(_column, ("old_id", "old_issuer", "new_id", "new_issuer")))
+
 # The biopsy dates for which a feed or an import has delivered results with nothing refused.
 feed_days = _log("feed_days", _column("day", Date, unique=True))
 
@@ -247,7 +249,10 @@ signoffs = _log(
 # The rest is work in hand, not the clinical record: these rows change, and some expire.
 
 waiting_images = _log(
-    "waiting_images", _column("instance_uid", unique=True), _column("file", LargeBinary)
+    "waiting_images",
+    _column("instance_uid", unique=True),
+    _column("patient_id"),
+    _column("file", LargeBinary),
 )
 Index("ix_waiting_images_recorded_at", waiting_images.c.recorded_at)
 

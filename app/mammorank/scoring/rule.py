@@ -4,7 +4,6 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from math import exp, tanh
-from statistics import fmean
 from typing import Annotated, NamedTuple, Self
 
 from pydantic import BaseModel, Field, FiniteFloat, model_validator
@@ -122,9 +121,9 @@ def fuse(views: Sequence[Scores]) -> Scores:
     """The mean of each score over the views of one lesion."""
     if len(views) == 1:
         return views[0]
-    projections, logs, logits = zip(*views, strict=True)
+    (projections, logs, logits), count = zip(*views, strict=True), len(views)
     return Scores(
-        None if projections[0] is None else fmean(projections),
-        None if logs[0] is None else [fmean(each) for each in zip(*logs, strict=True)],
-        None if logits[0] is None else fmean(logits),
+        None if projections[0] is None else sum(projections) / count,
+        None if logs[0] is None else [sum(each) / count for each in zip(*logs, strict=True)],
+        None if logits[0] is None else sum(logits) / count,
     )

@@ -11,8 +11,8 @@ from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from mammorank import logs
 from mammorank.errors import Code, Refusal
-from mammorank.logs import log_fault
 from mammorank.web.problems import respond
 
 DEFAULT_LIMIT = 2**20
@@ -49,6 +49,7 @@ class Gate:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
         started, request_id, status = time.perf_counter(), secrets.token_hex(8), 0
+        logs.request_id.set(request_id)
         state = scope.setdefault("state", {})
         state.update(limit=DEFAULT_LIMIT, code="")
 
@@ -64,7 +65,7 @@ class Gate:
         except ClientDisconnect:
             return None
         except Exception as error:
-            log_fault(_log, error)
+            logs.log_fault(_log, error)
             refusal = _failure(error, request_id)
             state["code"] = refusal.code
             if not status:
@@ -75,8 +76,8 @@ class Gate:
         self.seconds.labels(route).observe(seconds)
         if route not in _QUIET or status != 200:
             method = scope["method"] if scope["method"] in _METHODS else "other"
-            outcome = f"{status} {state['code']}".strip()
-            _log.info("%s %s %s %.0f ms %s", method, route, outcome, 1000 * seconds, request_id)
+            facts = {"status": status, "code": state["code"], "ms": round(1000 * seconds)}
+            _log.info("%s %s", method, route, extra={"facts": facts})
         return None
 
 

@@ -1,6 +1,5 @@
 """Run the web application until it is told to stop."""
 
-import logging
 import signal
 import socket
 import sys
@@ -9,14 +8,14 @@ from collections.abc import Callable
 import uvicorn
 
 from mammorank.errors import SetupError
+from mammorank.logs import start_logging
 from mammorank.service import Service
 from mammorank.web.app import create_app
 
 
 def serve(service: Service, host: str, port: int, announce: Callable[[str], None]) -> None:
     """`announce` is given the service's URL once it takes connections."""
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("mammorank").setLevel(logging.INFO)
+    start_logging()
     tls = service.settings.server_tls(for_dicom=False) if service.settings.tls_cert else None
     # uvicorn's access log has query strings, and so patients' ids.
     config = uvicorn.Config(

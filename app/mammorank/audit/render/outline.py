@@ -110,7 +110,7 @@ def _headline(report: Report) -> str:
         Verdict.INCONCLUSIVE: "Not enough closed windows to tell",
     }
     sentences = [
-        f"{phrase}: category {', '.join(categories)}."
+        f"{phrase}: BI-RADS {', '.join(categories)}."
         for verdict, phrase in phrases.items()
         if (categories := [str(k) for k, f in report.by_birads.items() if f.verdict is verdict])
     ]

@@ -24,7 +24,7 @@ MAX_ROWS = 300
 """In one table. The other formats have every row."""
 
 _PAGE = (A4[0], LETTER[1])  # prints whole on either
-_MARGIN, _PADDING = 36, 3
+_MARGIN, _PADDING = 36, 4
 _WIDTH = _PAGE[0] - 2 * _MARGIN - 12
 _GREY = "#56616b"
 

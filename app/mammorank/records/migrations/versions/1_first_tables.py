@@ -86,6 +86,17 @@ def upgrade() -> None:
     op.create_index(op.f("ix_marks_image_uid"), "marks", ["image_uid"], unique=False)
     op.create_index(op.f("ix_marks_pending"), "marks", ["pending"], unique=False)
     op.create_table(
+        "merges",
+        sa.Column("seq", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("old_id", sa.Text(), nullable=False),
+        sa.Column("old_issuer", sa.Text(), nullable=False),
+        sa.Column("new_id", sa.Text(), nullable=False),
+        sa.Column("new_issuer", sa.Text(), nullable=False),
+        sa.Column("recorded_at", sa.DateTime(), nullable=False),
+        sa.Column("recorded_by", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("seq", name=op.f("pk_merges")),
+    )
+    op.create_table(
         "outbox",
         sa.Column("seq", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
@@ -253,6 +264,7 @@ def upgrade() -> None:
         "waiting_images",
         sa.Column("seq", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("instance_uid", sa.Text(), nullable=False),
+        sa.Column("patient_id", sa.Text(), nullable=False),
         sa.Column("file", sa.LargeBinary(), nullable=False),
         sa.Column("recorded_at", sa.DateTime(), nullable=False),
         sa.Column("recorded_by", sa.Text(), nullable=False),

@@ -93,7 +93,7 @@ export class View {
       const input = this.picture("input");
       context.imageSmoothingEnabled = false;
       if (input) context.drawImage(input, ...place(input.width, input.height));
-      return this.caption(context, height, "The model’s input: plain, then with specks raised");
+      return this.caption(context, height, "Input: plain above, specks raised below");
     }
     const area = place(this.columns * (this.mmAcross || 1), this.rows * (this.mmDown || 1));
     context.drawImage(this.shown, ...area);

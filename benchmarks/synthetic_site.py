@@ -1,0 +1,76 @@
+"""A large site, written straight into the tables: scoring this many ROIs would take hours."""
+
+import random
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import date, timedelta
+from itertools import islice
+from typing import Any
+
+from mammorank.records import bundles
+from mammorank.records import tables as t
+from mammorank.records.database import Database, new_id
+from mammorank.records.filing import patient_key
+from mammorank.scoring.bundle import Bundle
+from mammorank.scoring.rule import Scores
+
+FIRST_EXAM, DAYS = date(2018, 1, 1), 2500
+DIAGNOSES = ("Invasive ductal carcinoma", "DCIS", "Fibroadenoma", "B2", "ADH", "Cyst", "See note")
+
+
+def patient(number: int) -> tuple[str, str, date]:
+    """Lesion `number`'s patient, side and exam date."""
+    return f"{number:08}", "LR"[number % 2], FIRST_EXAM + timedelta(number * 7919 % DAYS)
+
+
+def fill(database: Database, bundle: Bundle, lesions: int) -> None:
+    """Three lesions in four have two views, and nine in ten have been read."""
+    bundles.register(database, bundle.sha256, bundle.manifest)
+    rng = random.Random(0)
+    rows = (row for number in range(lesions) for row in _lesion(number, bundle, rng))
+    with database.write("benchmark") as connection:
+        while batch := list(islice(rows, 50_000)):
+            by_table = defaultdict(list)
+            for table, row in batch:
+                by_table[table].append(row)
+            for table in t.metadata.sorted_tables:
+                if table in by_table:
+                    connection.execute(table.insert(), by_table[table])
+
+
+def pathology_rows(count: int) -> Iterator[tuple[str, ...]]:
+    """A result for each of the first `count` lesions, as a department would write it."""
+    yield "MRN", "Side", "Bx date", "Diagnosis", "Report No"
+    for number in range(count):
+        patient_id, side, exam_date = patient(number)
+        day = f"{exam_date + timedelta(14):%d/%m/%Y}"
+        yield patient_id, side, day, DIAGNOSES[number % len(DIAGNOSES)], f"S{number}"
+
+
+def _lesion(
+    number: int, bundle: Bundle, rng: random.Random
+) -> Iterator[tuple[Any, dict[str, Any]]]:
+    patient_id, side, exam_date = patient(number)
+    lesion_id, by = new_id(), {"recorded_by": f"Synthetic reader {number % 8}"}
+    breast = {"patient_id": patient_id, "issuer": "", "study_uid": f"2.25.{number}", "side": side}
+    key = {"patient_key": patient_key(patient_id)}
+    yield t.lesions, breast | key | {"id": lesion_id, "identity": lesion_id, "label": "A"}
+    yield t.stale, key | {"lesion_id": lesion_id}
+    suspicion = rng.gauss(3.5, 1)
+    for view in ("CC", "MLO")[: 1 + (number % 4 > 0)]:
+        roi_id = new_id()
+        roi = {"id": roi_id, "instance_uid": f"2.25.{number}.{len(view)}", "view": view}
+        roi |= {"box": "0,0,300,300", "patient_name": "Synthetic", "accession": f"A{number}"}
+        roi |= dict.fromkeys(("image_sha256", "roi_sha256", "lesion_type"), "")
+        more = {"revision": 1, "manufacturer": "Synthetic", "synthetic_2d": False, "carried": {}}
+        yield t.rois, breast | by | roi | more
+        filing = {"exam_date": exam_date, "indication": "diagnostic", "by_sender": True}
+        yield t.filings, by | filing | {"roi_id": roi_id, "lesion_id": lesion_id, "reason": ""}
+        seen = suspicion + rng.gauss(0, 0.3)
+        scores = Scores(seen, [-((seen - k) ** 2) for k in (2, 3, 4, 5)], 2 * (seen - 4))
+        answer = {"birads": bundle.manifest.rule.decide(scores).birads, "warnings": []}
+        ids = {"id": new_id(), "roi_id": roi_id, "bundle_sha256": bundle.sha256}
+        yield t.predictions, by | ids | answer | scores._asdict()
+    if number % 10:
+        read = {"birads": min(5, max(2, round(suspicion + rng.gauss(0, 0.6)))), "blind": True}
+        yield t.reads, by | read | {"lesion_id": lesion_id, "subcategory": "", "note": ""}

@@ -1,0 +1,65 @@
+import gzip
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from tests.audit import paper_cohort
+from tests.site import Site
+
+from mammorank.cli import main
+from mammorank.errors import SetupError
+from mammorank.records import tables as t
+from mammorank.records.database import Database
+from mammorank.settings import Settings
+from mammorank.upkeep.backup import back_up, restore
+
+FORMAT_1 = Path(__file__).parents[1] / "formats" / "1"
+
+
+def rows(database):
+    with database.read() as connection:
+        return {
+            table.name: sorted(map(str, connection.execute(table.select())))
+            for table in t.metadata.sorted_tables
+        }
+
+
+def test_a_backup_holds_every_row_and_restores_only_into_an_empty_database(site, tmp_path):
+    paper_cohort.enter(site)
+    back_up(site.database, backup := tmp_path / "backup")
+    with Database(Settings(data_dir=tmp_path / "new")) as fresh:
+        restore(backup, fresh)
+        assert rows(fresh) == rows(site.database)
+    with pytest.raises(SetupError, match="not empty"):
+        restore(backup, site.database)
+    with pytest.raises(SetupError, match="exists already"):
+        back_up(site.database, backup)
+
+
+def test_a_database_and_a_bundle_of_format_1_open_whole(database_url, tmp_path):
+    """These files were made from the cohort on paper. They are never to be made again."""
+    (stored := tmp_path / "1.db").write_bytes(
+        gzip.decompress((FORMAT_1 / "site.db.gz").read_bytes())
+    )
+    settings = Settings(database_url=database_url, model=FORMAT_1 / "bundle")
+    with Database(settings) as database:
+        restore(stored, database)
+    with Site(settings) as site:
+        assert site.counts(*paper_cohort.COLUMNS) == paper_cohort.FIGURES
+        (kept,) = site.get("/audits")
+        page = site.request("GET", "/reports", params={"as_of": kept["as_of"]})
+        assert "missed-2" in page.text
+        case = site.audit().lists.missed_cancers[0].lesion_id
+        assert "Invasive" in site.request("GET", f"/cases/{case}").text
+        assert site.predict(5, "new")["birads"] == 5
+
+
+def test_doctor_says_what_to_mend(fixture_model, monkeypatch):
+    monkeypatch.setenv("MAMMORANK_MODEL", str(fixture_model))
+    assert CliRunner().invoke(main, "doctor").exit_code == 0
+    monkeypatch.setenv("MAMMORANK_DICOM_PEER", "PACS")
+    monkeypatch.setenv("MAMMORANK_DATABASE_URL", "mysql://elsewhere/db")
+    result = CliRunner().invoke(main, "doctor")
+    faults = [line for line in result.stdout.splitlines() if line.startswith("FIX")]
+    assert (result.exit_code, len(faults)) == (1, 2)
+    assert "Did you mean MAMMORANK_DICOM_PEERS?" in faults[0]
