@@ -3,6 +3,7 @@
 import json
 import logging
 import traceback
+import warnings
 from contextvars import ContextVar
 from datetime import UTC, datetime
 
@@ -10,6 +11,7 @@ request_id: ContextVar[str] = ContextVar("request_id", default="")
 
 
 def start_logging() -> None:
+    warnings.simplefilter("ignore")  # libraries quote the values that they warn of
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonLines())
     logging.basicConfig(handlers=[handler])

@@ -3,14 +3,13 @@
 import logging
 import time
 from collections.abc import Iterator
-from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, contextmanager
 from datetime import datetime, timedelta
 from functools import cached_property, partial
 
 from mammorank.intake import Intake
 from mammorank.jobs import alerts, nightly
-from mammorank.jobs.apart import apart
+from mammorank.jobs.apart import Failed, apart
 from mammorank.jobs.background import repeating
 from mammorank.jobs.outbox import deliver_due
 from mammorank.pacs.receiving import Receiver
@@ -72,7 +71,7 @@ class Service:
         try:
             if apart(self.settings, nightly.run_nightly, self.model.identity, as_of, alert=alert):
                 _log.info("Kept the audit report for %s.", as_of)
-        except BrokenExecutor:  # killed, as for memory, with no chance to say so itself
+        except Failed:  # if it was killed, as for memory, it could not say so itself
             if alert:
                 nightly.note_failure(self.database, as_of)
             raise

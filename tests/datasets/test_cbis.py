@@ -36,11 +36,11 @@ def test_crops_without_an_image_are_reported(tmp_path):
     assert (collection.missing, [crop.name for crop in collection.crops]) == ([lost], [kept])
 
 
-def test_a_bad_label_is_named_by_file_and_line(tmp_path):
+def test_a_bad_label_is_named_by_file_and_row(tmp_path):
     write_cbis(tmp_path, ROWS)
     table = tmp_path / "calc_case_description_train_set.csv"
     table.write_text(table.read_text().replace("BENIGN", "FINE"))
-    with pytest.raises(SetupError, match=r"calc_case_description_train_set.csv, line 3: 'FINE'"):
+    with pytest.raises(SetupError, match=r"calc_case_description_train_set.csv, row 2: 'FINE'"):
         read_cbis(tmp_path)
 
 

@@ -12,6 +12,7 @@ from mammorank.pacs.marks import read_marks
 from mammorank.settings import Settings, read_settings
 
 NAME = "Fantôme^Синтетик"
+FAULTY = exam(PatientName="Phantom", PatientSex="U", StudyTime="09:30", PatientBirthDate="00000000")
 
 
 def download(site, made, kind):
@@ -46,8 +47,8 @@ def test_the_report_says_what_the_answer_says_in_the_source_study(small_site):
 @pytest.mark.parametrize("kind", ["report", "card"])
 @pytest.mark.parametrize(
     "file",
-    [dicom(), exam(PatientName=NAME, PatientSex="F")],
-    ids=["sparse header", "accented name"],
+    [dicom(), exam(PatientName=NAME, PatientSex="F"), FAULTY],
+    ids=["sparse header", "accented name", "faulty header"],
 )
 def test_other_software_finds_no_error_in_what_we_write(small_site, program, tmp_path, file, kind):
     (path := tmp_path / "made.dcm").write_bytes(

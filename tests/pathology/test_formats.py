@@ -121,6 +121,11 @@ def test_no_part_of_an_hl7_diagnosis_is_dropped(diagnosis):
     assert read(oru(("Left breast", diagnosis)))[0][3] is None
 
 
+def test_the_numbered_lines_of_one_hl7_text_are_not_specimens():
+    lines = "OBX|1|TX|22637-3|1|No evidence of||||||F\rOBX|2|TX|22637-3|2|carcinoma||||||F\r"
+    assert [outcome for *_, outcome in read(oru() + lines)] == [None]
+
+
 def test_an_hl7_history_is_never_taken_for_the_diagnosis():
     assert read(oru() + "OBX|1|TX|22636-5^History||DCIS||||||F\r")[0][3] is None
 

@@ -44,6 +44,12 @@ def test_a_later_result_of_the_same_report_replaces_it_and_the_old_one_cannot_re
     assert site.counts("biopsied", "pending") == {4: (0, 1)}
 
 
+def test_an_excision_under_the_same_number_does_not_replace_the_core(small_site):
+    small_site.result("IDC", report_id="A1")
+    small_site.result("Benign", report_id="A1", day="2023-03-01")
+    assert standing(small_site) == [("L", "benign"), ("L", "invasive")]
+
+
 def test_both_breasts_of_one_report_stand_and_an_unclear_correction_is_refused(small_site):
     small_site.result("IDC", side="L", report_id="S1")
     small_site.result("Cyst", side="R", report_id="S1")

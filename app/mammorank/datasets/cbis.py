@@ -1,16 +1,17 @@
 """CBIS-DDSM lesion crops (Lee et al., DOI 10.7937/K9/TCIA.2016.7O02S9CY), split by patient."""
 
-import csv
 import hashlib
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
 from mammorank.datasets.cbis_images import find_images, read_crop
-from mammorank.errors import SetupError
+from mammorank.errors import Refusal, SetupError
 from mammorank.imaging.roi import Roi, Spacing
+from mammorank.sheets.rows import Layout, read_rows
 from mammorank.terms import LesionType, Side
 
 SPACING = Spacing(0.047, 0.047)
@@ -20,6 +21,18 @@ VALIDATION_SHARE = 0.2
 
 _LABEL_FILE = re.compile(r"(calc|mass)_case_description_(train|test)_set\.csv", re.IGNORECASE)
 _DESCRIPTORS = ("calc type", "calc distribution", "mass shape", "mass margins")
+_LABELS = (
+    "patient id",
+    "left or right breast",
+    "image view",
+    "abnormality id",
+    "abnormality type",
+    "assessment",
+    "pathology",
+    "breast density",
+    "subtlety",
+)
+_LAYOUT = Layout({name: name.replace(" ", "") for name in _LABELS + _DESCRIPTORS}, [set(_LABELS)])
 
 
 class Split(StrEnum):
@@ -116,23 +129,17 @@ def training_split(patient: str) -> Split:
 
 
 def _read(path: Path, images: dict[str, list[Path]]) -> Iterator[Crop]:
-    is_test = "_test_" in path.name.lower()
-    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        table = csv.DictReader(file, restval="")
-        table.fieldnames = [
-            name.strip().lower().replace("_", " ") for name in table.fieldnames or ()
-        ]
+    try:
+        rows = read_rows(path.read_bytes(), _LAYOUT)
+    except Refusal as refusal:
+        raise SetupError(f"{path.name}: {refusal.detail}") from None
+    for place, cells, fault in rows:
         try:
-            for row in table:
-                cells = {name: row[name].strip() for name in table.fieldnames}
-                if any(cells.values()):
-                    yield _crop(cells, is_test, images)
-        except (KeyError, ValueError, csv.Error) as error:
-            cause = f"no column {error}" if isinstance(error, KeyError) else error
-            raise SetupError(
-                f"{path.name}, line {table.line_num}: {cause}. Use the label file as published: "
-                "comma-separated, with its header on the first line."
-            ) from None
+            if fault:
+                raise ValueError(fault.rstrip("."))
+            yield _crop(defaultdict(str, cells), "_test_" in path.name.lower(), images)
+        except ValueError as error:
+            raise SetupError(f"{path.name}, {place}: {error}. Use the file as published.") from None
 
 
 def _crop(row: dict[str, str], is_test: bool, images: dict[str, list[Path]]) -> Crop:

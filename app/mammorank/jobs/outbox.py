@@ -7,6 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from mammorank.logs import log_fault
 from mammorank.records.database import Database, Row, insert_if_new
 from mammorank.records.tables import now, outbox
 
@@ -37,12 +38,20 @@ def deliver_due(database: Database, couriers: Mapping[str, Courier]) -> None:
         while message := _claim(database, kind):
             try:
                 courier(message.payload)
-            except Undelivered as failure:
-                _log.warning("A delivery (%s) failed and will be tried again: %s", kind, failure)
-                wait = min(_FIRST_RETRY * 2 ** min(message.attempts, 10), _SLOWEST_RETRY)
-                _update(database, message.seq, due_at=now() + wait, last_error=str(failure))
+            except Exception as error:
+                _put_off(database, message, error)
                 break
             _update(database, message.seq, due_at=None, delivered_at=now(), last_error="")
+
+
+def _put_off(database: Database, message: Row, error: Exception) -> None:
+    cause = str(error)
+    if not isinstance(error, Undelivered):
+        log_fault(_log, error)
+        cause = "an unexpected error, which the service's log describes"
+    _log.warning("A delivery (%s) failed and will be tried again: %s", message.kind, cause)
+    wait = min(_FIRST_RETRY * 2 ** min(message.attempts, 10), _SLOWEST_RETRY)
+    _update(database, message.seq, due_at=now() + wait, last_error=cause)
 
 
 def _claim(database: Database, kind: str) -> Row | None:

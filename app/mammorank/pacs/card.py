@@ -28,7 +28,7 @@ def card(source: Source) -> Dataset:
         patient_orientation=("L", "F"),  # highdicom asks for one; a card has none
         **source.equipment("card", 9002),
     )
-    capture.PatientOrientation = capture.Laterality = None
+    capture.PatientOrientation, capture.Laterality = [], ""
     capture.ImageType, capture.BurnedInAnnotation = ["DERIVED", "SECONDARY"], "NO"
     return source.finish(capture)
 

@@ -5,6 +5,7 @@ import socket
 import ssl
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from pydicom import Dataset
@@ -62,7 +63,7 @@ def listening(
         received[event.assoc] = 0
         return _store(receiver, event)
 
-    handlers = [
+    handlers: list[Any] = [
         (evt.EVT_CONN_OPEN, without_delay),
         (evt.EVT_DATA_RECV, count),
         (evt.EVT_C_STORE, store),
@@ -96,7 +97,7 @@ def _store(receiver: Receiver, event: Event) -> Dataset:
     sender, reply = event.assoc.requestor.ae_title, Dataset()
     reply.Status = SUCCESS
     try:
-        ids = {"instance_uid": str(event.request.AffectedSOPInstanceUID)}
+        ids = {"instance_uid": str(event.file_meta.MediaStorageSOPInstanceUID)}
         receiver.receive(event.encoded_dataset(), sender, ids)
     except Refusal as refusal:
         reply.Status = CANNOT_UNDERSTAND if refusal.code in _FAILURES else NOT_SCORED

@@ -1,5 +1,6 @@
 """A prediction with all that an object in its study needs to say about it."""
 
+import re
 import uuid
 from dataclasses import dataclass
 from datetime import datetime
@@ -19,6 +20,15 @@ from mammorank.records import tables as t
 from mammorank.records.arrays import unpack
 from mammorank.records.filing import latest_filing
 from mammorank.terms import MANUFACTURER
+
+# What the source got wrong is left empty, so that what we write is still valid.
+_DATE = r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])"
+_VALID = {
+    "PatientBirthDate": _DATE,
+    "StudyDate": _DATE,
+    "StudyTime": r"([01]\d|2[0-3])([0-5]\d([0-5]\d(\.\d{1,6})?)?)?",
+    "PatientSex": "[MFO]",
+}
 
 
 @dataclass(frozen=True)
@@ -73,7 +83,7 @@ def load_source(connection: sa.Connection, prediction_id: str) -> Source:
     ).one()
     image = Dataset()
     for keyword, value in roi.carried.items():
-        setattr(image, keyword, value)
+        setattr(image, keyword, value if re.fullmatch(_VALID.get(keyword, ".*"), value) else "")
     image.PatientID, image.IssuerOfPatientID = roi.patient_id, roi.issuer
     image.PatientName, image.AccessionNumber = roi.patient_name, roi.accession
     image.StudyDate = image.StudyDate or latest_filing(connection, roi.id).exam_date or ""

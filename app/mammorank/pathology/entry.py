@@ -24,7 +24,7 @@ class Status(Term):
 
 _STATUS_SPELLINGS = {
     **dict.fromkeys(("P", "PARTIAL", "REGISTERED"), "PRELIMINARY"),
-    "F": "FINAL",
+    **dict.fromkeys(("F", "SIGNED", "SIGNED OUT", "AUTHORISED", "VERIFIED"), "FINAL"),
     **dict.fromkeys(("C", "AMENDED", "APPENDED"), "CORRECTED"),
     **dict.fromkeys(("X", "D", "W", "CANCELED", "CANCELLED", "ENTERED-IN-ERROR"), "WITHDRAWN"),
 }
@@ -37,7 +37,7 @@ class NewResult(Fields, frozen=True):
     result: Prose = Field(examples=["Invasive ductal carcinoma"])
     """A diagnosis, B category, or ICD-10 or ICD-O code. Other text is kept for a person to read."""
     report_id: Name = ""
-    """A later result with the same report, breast, lesion and specimen replaces this one."""
+    """A later result with the same report, breast, specimen and date replaces this one."""
     prediction_id: Name = ""
     patient_id: Name = ""
     issuer: Name = ""

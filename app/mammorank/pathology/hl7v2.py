@@ -86,22 +86,28 @@ def _specimens(order: _Order) -> Iterator[dict[str, str]]:
     report = _patient(order.patient) | {"report_id": _get(request, 3), "status": _status(order)}
     valid = [each for each in order.observations if _get(each, 11) not in ("D", "W", "X")]
     diagnoses = [each for each in valid if _get(each, 3) in _DIAGNOSIS]
-    sub_ids = list(dict.fromkeys(_get(each, 4) for each in diagnoses)) or [""]
+    sub_ids: list[str | None] = list(dict.fromkeys(_get(each, 4) for each in diagnoses))
+    # Some senders number the lines of one text this way, and "No evidence of" may end a line.
+    if len(sub_ids) < 2 or not all(_sites(order, valid, sub_id) for sub_id in sub_ids):
+        sub_ids = [None]
     for sub_id in sub_ids:
-        # With one diagnosis, every specimen is its own, and they must agree on the side.
-        specimens = [s for s in order.specimens if len(sub_ids) == 1 or _get(s, 1) == sub_id]
-        sites = [_words(specimen, 8) + _words(specimen, 9) for specimen in specimens] + [
-            _words(each, 5)
-            for each in valid
-            if _get(each, 3) in _SITE and (len(sub_ids) == 1 or _get(each, 4) == sub_id)
-        ]
-        if not "".join(sites).strip():
-            sites = [_words(request, 15), _words(request, 4)]
-        text = "\n".join(_value(each) for each in diagnoses if _get(each, 4) == sub_id)
+        specimens = [each for each in order.specimens if sub_id in (None, _get(each, 1))]
+        sites = _sites(order, valid, sub_id) or [_words(request, 15), _words(request, 4)]
+        text = "\n".join(_value(each) for each in diagnoses if sub_id in (None, _get(each, 4)))
         if not diagnoses and valid:  # no observation says that it is the diagnosis
             text = "Whole report:\n" + "\n".join(map(_value, valid))
         collected = next((_get(each, 17) for each in specimens if _get(each, 17)), _get(request, 7))
         yield report | {"laterality": side_in(*sites), "biopsy_date": collected[:8], "result": text}
+
+
+def _sites(order: _Order, valid: list[hl7.Segment], sub_id: str | None) -> list[str]:
+    """Where one specimen came from or, with None, where all of them did."""
+    specimens = [each for each in order.specimens if sub_id in (None, _get(each, 1))]
+    observed = [
+        each for each in valid if _get(each, 3) in _SITE and sub_id in (None, _get(each, 4))
+    ]
+    sites = [_words(each, 8) + _words(each, 9) for each in specimens]
+    return [site for site in (*sites, *(_words(each, 5) for each in observed)) if site.strip()]
 
 
 def _patient(segment: hl7.Segment) -> dict[str, str]:

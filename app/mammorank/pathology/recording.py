@@ -120,7 +120,7 @@ def _plan(connection: sa.Connection, submission: Submission) -> Recording:
             changes = recording.ledger.enter(results, whole=submission.whole_reports)
         except AmbiguousCorrection:
             cause = (
-                "that report has several results, and none for this breast, lesion and specimen. "
+                "that report has several results, and none for this breast, specimen and date. "
                 "Withdraw the wrong one, then send the right one."
             )
             recording.faults.append(Fault(place=places[0], cause=cause))

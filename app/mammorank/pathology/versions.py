@@ -117,17 +117,24 @@ class Ledger:
             return []
         same_patient, same_day = (self._by_report.get(key, []) for key in _keys(first))
         slots = {result.slot for result in version}
+        days = {result.biopsy_date for result in version}
         in_slot = [old for old in same_patient if old.slot in slots]
+        # A core and its excision may share a number. The later must not replace the earlier.
+        same_biopsy = [old for old in in_slot if old.biopsy_date in days]
         if first.status in (Status.PRELIMINARY, Status.FINAL):
-            revised = (Status.PRELIMINARY, Status.CORRECTED, Status.WITHDRAWN) if whole else ()
-            return [old for old in same_patient if old.slot in slots or old.status in revised]
+            drafts_and_revisions = same_patient if whole else in_slot
+            return [*{*same_biopsy, *(o for o in drafts_and_revisions if o.status != Status.FINAL)}]
         # What is corrected may be the side, or the patient.
         of_report = same_patient or same_day
         if whole:
             return list(of_report)
-        if not in_slot and len({old.slot for old in of_report if old.stands}) > 1:
+        meant = same_biopsy or in_slot or of_report
+        if (
+            not same_biopsy
+            and len({(old.slot, old.biopsy_date) for old in meant if old.stands}) > 1
+        ):
             raise AmbiguousCorrection
-        return in_slot or list(of_report)
+        return list(meant)
 
 
 def _keys(result: Stored) -> tuple[str, str]:

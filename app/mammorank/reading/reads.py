@@ -36,19 +36,21 @@ class RecordedRead(BaseModel, use_attribute_docstrings=True):
 
 
 def record_read(database: Database, lesion_id: str, read: NewRead, reader: Caller) -> RecordedRead:
-    """A later read by the same reader is their second thought. Both are kept."""
+    """A later read by the same reader is their second thought, and both are kept.
+
+    Keeping the same category with the same note adds nothing, so a retry is safe.
+    """
     with database.write(lesion_id) as connection:
         lesion = find_lesion(connection, lesion_id)
-        blind = not (
-            has_seen(connection, reader, lesion_id)
-            or _sent(connection, lesion)
-            or _biopsied(connection, lesion)
-        )
-        row = read.model_dump() | {"blind": blind}
-        connection.execute(
-            t.reads.insert(), row | {"lesion_id": lesion_id, "recorded_by": reader.name}
-        )
-        touch_lesions(connection, [lesion_id])
+        if (blind := _retried(connection, lesion_id, read, reader)) is None:
+            blind = not (
+                has_seen(connection, reader, lesion_id)
+                or _sent(connection, lesion)
+                or _biopsied(connection, lesion)
+            )
+            row = read.model_dump() | {"blind": blind, "lesion_id": lesion_id}
+            connection.execute(t.reads.insert(), row | {"recorded_by": reader.name})
+            touch_lesions(connection, [lesion_id])
         bundle = lesion.views[-1].bundle
         views = [view for view in lesion.views if view.bundle == bundle]
         return RecordedRead(
@@ -59,6 +61,19 @@ def record_read(database: Database, lesion_id: str, read: NewRead, reader: Calle
             lesion=lesion_opinion(connection, lesion, bundle),
             predictions=[answer(connection, view.prediction_id, reader) for view in views],
         )
+
+
+def _retried(
+    connection: sa.Connection, lesion_id: str, read: NewRead, reader: Caller
+) -> bool | None:
+    """Whether the read that this one repeats was blind, or None if it repeats none."""
+    own = t.reads.select().where(
+        t.reads.c.lesion_id == lesion_id, t.reads.c.recorded_by == reader.name
+    )
+    last = connection.execute(own.order_by(t.reads.c.seq.desc()).limit(1)).first()
+    if last and read.model_dump().items() <= last._mapping.items():
+        return bool(last.blind)
+    return None
 
 
 def _sent(connection: sa.Connection, lesion: Lesion) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from functools import cache
+from functools import cache, lru_cache
 from sys import intern
 from typing import NamedTuple
 
@@ -108,19 +108,8 @@ def load_lesions(
     connection: sa.Connection, *conditions: sa.ColumnElement[bool], until: datetime | None = None
 ) -> list[Lesion]:
     """Lesions that meet `conditions` on their table and hold at least one ROI."""
-    query = (
-        sa.select(
-            *t.lesions.c["id", "patient_key", "patient_id", "issuer", "study_uid", "side", "label"],
-            *t.filings.c["exam_date", "indication"],
-            *t.rois.c["accession", "manufacturer", "synthetic_2d", "instance_uid", "box"],
-            *t.predictions.c["id", "bundle_sha256", "birads", *Scores._fields],
-        )
-        .select_from(t.lesions.join(t.filings).join(t.rois).join(t.predictions))
-        .where(is_current(until), *conditions, *_by(t.predictions, until))
-        .order_by(t.predictions.c.seq)
-    )
     found: dict[str, Lesion] = {}
-    for row in _stream(connection, query):
+    for row in _stream(connection, _views_query(until).where(*conditions)):
         exam_date, indication, accession, maker, synthetic, image, box, id_, bundle = row[7:16]
         if (lesion := found.get(row[0])) is None:
             lesion = found[row[0]] = Lesion(*row[:7])
@@ -134,6 +123,21 @@ def load_lesions(
             View(id_, image, intern(box), intern(bundle), row[16], Scores(*row[17:]))
         )
     return list(found.values())
+
+
+@lru_cache(maxsize=2)  # building it takes ten times as long as running it for one lesion
+def _views_query(until: datetime | None) -> Query:
+    return (
+        sa.select(
+            *t.lesions.c["id", "patient_key", "patient_id", "issuer", "study_uid", "side", "label"],
+            *t.filings.c["exam_date", "indication"],
+            *t.rois.c["accession", "manufacturer", "synthetic_2d", "instance_uid", "box"],
+            *t.predictions.c["id", "bundle_sha256", "birads", *Scores._fields],
+        )
+        .select_from(t.lesions.join(t.filings).join(t.rois).join(t.predictions))
+        .where(is_current(until), *_by(t.predictions, until))
+        .order_by(t.predictions.c.seq)
+    )
 
 
 def add_reads(
@@ -159,10 +163,10 @@ def add_reads(
     )
     if not everything:
         query = query.where(table.c.accession.in_({lesion.accession for lesion in lesions}))
-    latest = {
-        (accession, side): (intern(indication), shared(*read))
-        for accession, side, indication, *read in _in_order(connection, query, table, until)
-    }
+    latest: dict[tuple[str, str], tuple[str, Read | None]] = {}
+    for accession, side, indication, *read in _in_order(connection, query, table, until):
+        said_before, _ = latest.get((accession, side), ("", None))
+        latest[accession, side] = intern(indication) or said_before, shared(*read)
     for lesion in lesions if latest else ():
         indication, lesion.reported = latest.get((lesion.accession, lesion.side), ("", None))
         lesion.indication = indication or lesion.indication

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from itertools import islice
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 from mammorank.errors import Code, Refusal
 
@@ -142,7 +143,11 @@ def _body(
     for number, cells in lines:
         if not "".join(cells).strip() or cells == header.cells:
             continue
-        row = {field: cells[at].strip() for field, at in header.columns.items() if at < len(cells)}
+        row = {
+            field: normalize("NFKC", cells[at]).strip()
+            for field, at in header.columns.items()
+            if at < len(cells)
+        }
         spills = ragged_is_fault and "".join(cells[width:]).strip()
         fault = "it has more cells than the header. Quote any text that holds the separator."
         yield Row(f"{place} {number}", row, fault if spills else "")

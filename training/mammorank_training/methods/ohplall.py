@@ -36,9 +36,9 @@ class OhplAll(Method):
         return scores.squeeze(-1)
 
     def loss(self, outputs: Tensor, labels: Tensor) -> Tensor:
-        """Points are averaged rather than summed, so that α means the same at any batch size."""
+        """Points are summed, as in the paper, so their weight grows with the batch size."""
         centroids = centroid_loss(outputs, labels, delta=self.delta)
-        return self.alpha * centroids + point_losses(outputs, labels, gamma=self.gamma).mean()
+        return self.alpha * centroids + point_losses(outputs, labels, gamma=self.gamma).sum()
 
 
 def centroid_loss(scores: Tensor, labels: Tensor, *, delta: float) -> Tensor:

@@ -54,7 +54,7 @@ _templates.globals.update(
 )
 
 
-def page(request: Request, template: str, status: int = 200, **context: Any) -> HTMLResponse:
+def page(request: Request, template: str, /, **context: Any) -> HTMLResponse:
     service, caller = request.app.state.service, getattr(request.state, "caller", None)
     html = _templates.get_template(f"{template}.html").render(
         request=request,
@@ -65,10 +65,12 @@ def page(request: Request, template: str, status: int = 200, **context: Any) -> 
         link=lambda **changes: "?" + request.url.include_query_params(**changes).query,
         **context,
     )
-    return HTMLResponse(html, status, {"Content-Security-Policy": _POLICY})
+    return HTMLResponse(html, headers={"Content-Security-Policy": _POLICY})
 
 
 def refusal_page(request: Request, refusal: Refusal) -> Response:
     if refusal.code is Code.UNAUTHENTICATED:
         return RedirectResponse("/sign-in", 303)
-    return page(request, "refusal", refusal.code.status, refusal=refusal)
+    response = page(request, "refusal", refusal=refusal)
+    response.status_code = refusal.code.status
+    return response
