@@ -77,7 +77,7 @@ def test_the_service_never_imports_torch_and_training_says_what_it_needs(tmp_pat
     script = (
         "import pkgutil, sys; sys.modules['torch'] = sys.modules['sklearn'] = None\n"
         "import mammorank.cli\n"
-        "for each in pkgutil.walk_packages(mammorank.__path__, 'mammorank.'): __import__(each.name)\n"
+        "for m in pkgutil.walk_packages(mammorank.__path__, 'mammorank.'): __import__(m.name)\n"
         f"mammorank.cli.main(['train', {__file__!r}, '--data', '.'])"
     )
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)

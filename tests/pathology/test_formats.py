@@ -31,7 +31,7 @@ def read(text):
     "table",
     [
         "patient_id,laterality,biopsy_date,result\n007,L,2023-01-20,IDC",
-        "\ufeffBiopsies, 2023\r\n\r\nMRN;Side;Bx date;Diagnosis\r\n007;Lt;20.01.2023;IDC\r\n;;;\r\n",
+        "\ufeffBiopsies\r\n\r\nMRN;Side;Bx date;Diagnosis\r\n007;Lt;20.01.2023;IDC\r\n;;;\r\n",
         'DIAGNOSIS\tNotes\tPatient ID\tBREAST\tDate of biopsy\n"IDC,\nDCIS"\t\t007\tleft\t1/20/23',
         "sep=|\n MRN | Side (L/R) | Date | B-code \n 007 | LEFT | 20 Jan 2023 | B5b ",
     ],

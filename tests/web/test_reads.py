@@ -46,6 +46,14 @@ def test_only_a_first_read_before_the_biopsy_is_blind(site):
     assert not site.read(made, 3, "radiologist B")["blind"]
 
 
+def test_a_retried_read_is_kept_once_and_a_kept_category_is_a_second_read(site):
+    path = f"/lesions/{site.predict()['lesion']['id']}/reads"
+    reads = [site.post(path, "radiologist", birads=3, second=n > 1) for n in range(4)]
+    assert [read["blind"] for read in reads] == [True, True, False, False]
+    with site.database.read() as connection:
+        assert connection.exec_driver_sql("SELECT count(*) FROM reads").scalar() == 2
+
+
 def test_relabelling_does_not_make_a_reader_blind_again(site):
     made = site.predict(4)
     site.read(made, 3)

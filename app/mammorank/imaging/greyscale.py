@@ -8,7 +8,7 @@ from mammorank.errors import Code, Refusal
 from mammorank.imaging.decoding import Pixels
 from mammorank.imaging.dicom import first, text, values
 
-_Levels = NDArray[np.float64]
+_Levels = NDArray[np.float32]
 
 _CHROMA_NOISE = 8  # levels by which lossy compression parts the channels of a grey pixel
 _COLOURED_SHARE = 0.001
@@ -32,8 +32,7 @@ def brightness(stored: Pixels, dataset: Dataset) -> NDArray[np.float32]:
     """
     if stored.ndim == 3:
         return _grey(stored)
-    low = int(stored.min())
-    levels = _voi(_modality(np.arange(low, int(stored.max()) + 1.0), dataset), dataset)
+    levels = _voi(_modality(stored.astype(np.float32), dataset), dataset)
     # INVERSE beside MONOCHROME1 says the same thing twice.
     if (
         text(dataset, "PhotometricInterpretation") == "MONOCHROME1"
@@ -42,8 +41,7 @@ def brightness(stored: Pixels, dataset: Dataset) -> NDArray[np.float32]:
         levels = -levels
     if not np.isfinite(levels).all():
         raise ValueError("a rescale or window value is not a number")
-    table = np.asarray(levels - levels.min(), np.float32)
-    return table[np.subtract(stored, low, dtype=np.int32)]
+    return levels
 
 
 def _grey(rgb: Pixels) -> NDArray[np.float32]:
@@ -98,7 +96,7 @@ def _look_up(levels: _Levels, table: Dataset, dataset: Dataset) -> _Levels:
     if len(entries) < count:
         raise ValueError("a LUT is shorter than its descriptor says")
     index = np.clip(np.rint(levels) - _as_stored(start, dataset), 0, count - 1).astype(np.intp)
-    return np.asarray(np.take(entries, index), np.float64)
+    return np.asarray(np.take(entries, index), np.float32)
 
 
 def _as_stored(value: int, dataset: Dataset) -> int:

@@ -136,7 +136,7 @@ class Receiver:
         if not mammogram:
             return Refusal(
                 Code.IMAGE_MISSING,
-                "its image was scored as a crop, or has expired. Mark and send the whole mammogram.",
+                "its image was scored as a crop, or has expired. Send the whole mammogram.",
             )
         box = Box(*map(int, mark.box.split(",")))
         fields = {"box": str(box.within(mammogram.frame) or box), "lesion": mark.label}

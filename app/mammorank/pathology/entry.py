@@ -3,7 +3,7 @@
 import re
 from typing import Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from mammorank.fields import Fields, Label, Name, PastDay, Prose
 from mammorank.terms import Side, Term
@@ -30,11 +30,20 @@ _STATUS_SPELLINGS = {
 }
 
 
-class NewResult(Fields, frozen=True):
+_EXAMPLE: dict[str, Any] = {
+    "patient_id": "SYNTHETIC-0001",
+    "laterality": "L",
+    "biopsy_date": "2025-03-14",
+    "result": "Invasive ductal carcinoma",
+    "report_id": "S25-0417",
+}
+
+
+class NewResult(Fields, frozen=True, json_schema_extra={"examples": [_EXAMPLE]}):
     """Name the lesion by `prediction_id`, or by `patient_id` and `laterality`."""
 
     biopsy_date: PastDay
-    result: Prose = Field(examples=["Invasive ductal carcinoma"])
+    result: Prose
     """A diagnosis, B category, or ICD-10 or ICD-O code. Other text is kept for a person to read."""
     report_id: Name = ""
     """A later result with the same report, breast, specimen and date replaces this one."""

@@ -1,5 +1,7 @@
 """A stored prediction as its caller may see it."""
 
+from typing import Any
+
 import sqlalchemy as sa
 from pydantic import BaseModel
 
@@ -13,6 +15,7 @@ from mammorank.records.database import Row
 from mammorank.records.filing import latest_filing
 from mammorank.scoring.opinion import Opinion, opinion
 from mammorank.scoring.rule import Scores
+from mammorank.terms import NOTICE
 
 _PREDICTION = sa.select(t.predictions).where(t.predictions.c.id == sa.bindparam("prediction"))
 
@@ -26,7 +29,28 @@ class LesionOpinion(BaseModel, use_attribute_docstrings=True):
     malignancy_probability: float | None = None
 
 
-class Prediction(Opinion):
+_EXAMPLE: dict[str, Any] = {
+    "id": "01956f3a-7c10-4be2-9d41-6f0c8a52e7b3",
+    "birads": 4,
+    "projection_score": 0.62,
+    "centroid_distances": {"2": 2.1, "3": 0.7, "4": 0.1, "5": 1.1},
+    "nearest_centroid": 4,
+    "probabilities": {"2": 0.03, "3": 0.12, "4": 0.69, "5": 0.16},
+    "malignancy_probability": 0.41,
+    "category_malignancy": {"rate": 0.45, "interval": [0.38, 0.52], "source": "90 of 200 lesions"},
+    "lesion": {
+        "id": "01956f3a-7c0f-1a77-b2c9-03d5e94f6a18",
+        "views": 1,
+        "birads": 4,
+        "malignancy_probability": 0.41,
+    },
+    "warnings": [],
+    "notice": NOTICE,
+    "model": {"name": "example", "sha256": "0" * 64},
+}
+
+
+class Prediction(Opinion, json_schema_extra={"examples": [_EXAMPLE]}):
     id: str
     lesion: LesionOpinion | None
     """Null once the ROI has been withdrawn or superseded."""

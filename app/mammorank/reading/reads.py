@@ -21,8 +21,12 @@ from mammorank.records.merges import Merges
 from mammorank.records.stale import touch_lesions
 
 
-class NewRead(Assessment, frozen=True):
+class NewRead(
+    Assessment, frozen=True, json_schema_extra={"examples": [{"birads": 4, "subcategory": "A"}]}
+):
     note: Prose = ""
+    second: bool = False
+    """Keeps or changes the category after the reveal. Without it, a repeat is taken for a retry."""
 
 
 class RecordedRead(BaseModel, use_attribute_docstrings=True):
@@ -36,10 +40,7 @@ class RecordedRead(BaseModel, use_attribute_docstrings=True):
 
 
 def record_read(database: Database, lesion_id: str, read: NewRead, reader: Caller) -> RecordedRead:
-    """A later read by the same reader is their second thought, and both are kept.
-
-    Keeping the same category with the same note adds nothing, so a retry is safe.
-    """
+    """A later read by the same reader is their second thought, and both are kept."""
     with database.write(lesion_id) as connection:
         lesion = find_lesion(connection, lesion_id)
         if (blind := _retried(connection, lesion_id, read, reader)) is None:
@@ -48,7 +49,7 @@ def record_read(database: Database, lesion_id: str, read: NewRead, reader: Calle
                 or _sent(connection, lesion)
                 or _biopsied(connection, lesion)
             )
-            row = read.model_dump() | {"blind": blind, "lesion_id": lesion_id}
+            row = read.model_dump(exclude={"second"}) | {"blind": blind, "lesion_id": lesion_id}
             connection.execute(t.reads.insert(), row | {"recorded_by": reader.name})
             touch_lesions(connection, [lesion_id])
         bundle = lesion.views[-1].bundle
@@ -71,7 +72,8 @@ def _retried(
         t.reads.c.lesion_id == lesion_id, t.reads.c.recorded_by == reader.name
     )
     last = connection.execute(own.order_by(t.reads.c.seq.desc()).limit(1)).first()
-    if last and read.model_dump().items() <= last._mapping.items():
+    is_repeat = last and read.model_dump(exclude={"second"}).items() <= last._mapping.items()
+    if last and is_repeat and not (read.second and last.blind):
         return bool(last.blind)
     return None
 

@@ -70,7 +70,7 @@ class Database:
             yield connection
 
     def forget_deleted_rows(self) -> None:
-        """SQLite overwrites them, but its log holds earlier pages. PostgreSQL's vacuum is its own."""
+        """SQLite overwrites them, but its log holds earlier pages. PostgreSQL vacuums itself."""
         if self._is_sqlite:
             with self._engine.connect() as connection:
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -27,7 +27,7 @@ Running = Annotated[Service, Depends(_service)]
 
 
 def allowed_to(*actions: Action) -> Any:
-    """A dependency that gives the caller, if their role allows any of `actions` or none is named."""
+    """A dependency that gives the caller, if they may do one of `actions` or none is named."""
 
     def caller(
         request: Request,
@@ -41,7 +41,7 @@ def allowed_to(*actions: Action) -> Any:
         if not found:
             raise Refusal(
                 Code.UNAUTHENTICATED,
-                "sign in, or send Authorization: Bearer with a token from `mammorank token create`.",
+                "sign in, or send Authorization: Bearer and a token from `mammorank token create`.",
             )
         request.state.caller = found = found._replace(
             concurrent=service.settings.reading == "concurrent"

@@ -17,7 +17,7 @@ from mammorank.pathology.recording import ImportSummary, import_results
 from mammorank.reading.refreshing import refresh_all
 from mammorank.sheets.dates import DateOrder
 from mammorank.web.access import Running, allowed_to
-from mammorank.web.uploads import Lane, documented, read_upload
+from mammorank.web.uploads import Upload, documented, with_upload
 
 router = APIRouter(prefix="/pathology", tags=["Pathology"])
 
@@ -47,7 +47,7 @@ async def import_file(
 ) -> ImportSummary:
     """Record a CSV, xlsx, HL7 v2 or FHIR file. `faults` lists the rows that were left out."""
 
-    def work() -> ImportSummary:
+    def work(upload: Upload) -> ImportSummary:
         options = PathologyImport.parse(upload.fields)
         submission = read_submission(upload.data, options.date_order)
         summary = import_results(
@@ -59,10 +59,7 @@ async def import_file(
             raise Refusal(Code.UNREADABLE_IMPORT, f"{fault.place}: {fault.cause}")
         return summary
 
-    lane: Lane = request.app.state.bulk
-    async with lane.place():
-        upload = await read_upload(request)
-        return await lane.run(work)
+    return await with_upload(request, request.app.state.bulk, work)
 
 
 @router.get("/queue")

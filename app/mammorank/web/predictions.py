@@ -20,7 +20,7 @@ from mammorank.reading.reported import (
 from mammorank.request import RoiRequest
 from mammorank.sheets.entries import Entries
 from mammorank.web.access import Running, allowed_to
-from mammorank.web.uploads import Lane, documented, read_upload
+from mammorank.web.uploads import Upload, documented, with_upload
 
 router = APIRouter(tags=["Predictions and reads"])
 
@@ -35,7 +35,7 @@ async def predict(
 ) -> Prediction:
     """Score one ROI and record it. A resend gets the first prediction."""
 
-    def work() -> Prediction:
+    def work(upload: Upload) -> Prediction:
         about = RoiRequest.parse(upload.fields)
         made = service.intake.take(Mammogram.from_bytes(upload.data), about, sender=caller.name)
         with service.database.read() as connection:
@@ -46,10 +46,7 @@ async def predict(
             )
         return prediction
 
-    lane: Lane = request.app.state.images
-    async with lane.place():
-        upload = await read_upload(request)
-        return await lane.run(work)
+    return await with_upload(request, request.app.state.images, work)
 
 
 @router.get("/predictions/{id}")
@@ -110,12 +107,9 @@ async def import_categories(
 ) -> ReportedSummary:
     """Record a CSV or xlsx table of dictated categories."""
 
-    def work() -> ReportedSummary:
+    def work(upload: Upload) -> ReportedSummary:
         dry_run = CategoryImport.parse(upload.fields).dry_run
         entries = read_reported(upload.data)
         return record_reported(service.database, entries, by=caller.name, dry_run=dry_run)
 
-    lane: Lane = request.app.state.bulk
-    async with lane.place():
-        upload = await read_upload(request)
-        return await lane.run(work)
+    return await with_upload(request, request.app.state.bulk, work)

@@ -42,7 +42,14 @@ class Lane:
         return await anyio.to_thread.run_sync(work, limiter=self._workers)
 
 
-async def read_upload(request: Request) -> Upload:
+async def with_upload(request: Request, lane: Lane, work: Callable[[Upload], _Result]) -> _Result:
+    """Take a place in the lane, read the request's file, and give it to `work` in its turn."""
+    async with lane.place():
+        upload = await _read(request)
+        return await lane.run(lambda: work(upload))
+
+
+async def _read(request: Request) -> Upload:
     request.state.limit = MAX_BYTES
     given: list[tuple[str, Any]] = request.query_params.multi_items()
     if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
@@ -59,7 +66,7 @@ async def read_upload(request: Request) -> Upload:
 
 
 def documented(fields: type[Fields], *media_types: str) -> dict[str, Any]:
-    """The OpenAPI description of a route that calls `read_upload`."""
+    """The OpenAPI description of a route that calls `with_upload`."""
     schema = fields.model_json_schema()
     properties = {
         name: _inlined(each, schema.get("$defs", {})) for name, each in schema["properties"].items()

@@ -18,7 +18,7 @@ from mammorank.reading.refreshing import refresh
 from mammorank.reading.worklist import PAGE, Selection, list_cases, next_unread
 from mammorank.web.access import COOKIE, Running, allowed_to
 from mammorank.web.dashboard.pages import page
-from mammorank.web.uploads import Lane, read_upload
+from mammorank.web.uploads import Upload, with_upload
 
 router = APIRouter()
 
@@ -102,7 +102,7 @@ def new_case(request: Request) -> HTMLResponse:
 async def overview(request: Request) -> Response:
     """A picture of an uploaded image to draw a box on, with its true size. Nothing is kept."""
 
-    def work() -> Response:
+    def work(upload: Upload) -> Response:
         mammogram = Mammogram.from_bytes(upload.data)
         headers = {"X-Size": f"{mammogram.frame.width},{mammogram.frame.height}"}
         try:
@@ -111,7 +111,4 @@ async def overview(request: Request) -> Response:
             headers["X-Needs-Box"] = str(int(refusal.code is Code.ROI_REQUIRED))
         return Response(png(mammogram.overview(1600)), headers=headers, media_type="image/png")
 
-    lane: Lane = request.app.state.images
-    async with lane.place():
-        upload = await read_upload(request)
-        return await lane.run(work)
+    return await with_upload(request, request.app.state.images, work)
