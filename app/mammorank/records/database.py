@@ -139,5 +139,9 @@ def _engine(settings: Settings) -> sa.Engine:
             connection.execute(f"PRAGMA {pragma}")
 
     with engine.connect() as connection:
-        connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+        try:
+            connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+        except sa.exc.OperationalError:  # another start is switching it, and this does not wait
+            time.sleep(1)
+            connection.exec_driver_sql("PRAGMA journal_mode=WAL")
     return engine
