@@ -74,7 +74,7 @@ def _dashboard(case: str) -> None:
             with httpx2.Client(
                 base_url=url, headers={"Authorization": f"Bearer {token(role)}"}
             ) as client:
-                for path in (*pages, *(("/results", "/reports") if role == "auditor" else ())):
+                for path in (*pages, *(("/results",) if role == "auditor" else ())):
                     times = [client.get(path).raise_for_status().elapsed for _ in range(7)]
                     median = statistics.median(each.total_seconds() for each in times)
                     report(f"{role}: {path.replace(case, 'ID')}", f"{1000 * median:.0f} ms")

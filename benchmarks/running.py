@@ -1,10 +1,8 @@
 """Run `mammorank` as its users do."""
 
-import os
 import re
 import subprocess
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -21,14 +19,14 @@ class Cost(NamedTuple):
 
 
 def timed(*arguments: object) -> Cost:
-    """Wall time and peak resident memory, from start to exit."""
-    started = time.perf_counter()
-    process = subprocess.Popen([*MAMMORANK, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise SystemExit(f"mammorank {arguments[0]} failed.")
-    return Cost(time.perf_counter() - started, usage.ru_maxrss / 1024)
+    """Wall time and peak resident memory, by GNU time: our own child would inherit our peak."""
+    command = ["time", "--quiet", "--format=%e %M", *MAMMORANK, *map(str, arguments)]
+    finished = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    *faults, cost = finished.stderr.splitlines()
+    if faults:
+        raise SystemExit("\n".join(faults))
+    seconds, kilobytes = map(float, cost.split())
+    return Cost(seconds, kilobytes / 1024)
 
 
 def token(role: str) -> str:

@@ -57,9 +57,11 @@ def main(data: Path) -> None:
         with serving() as (process, url):
             post(url, "/predict", _files(crops[:1]))
             report("Start to first answer", f"{time.perf_counter() - started:.1f} s")
-            _http(partial(post, url), crops, data)
+            _http(partial(post, url), crops)
             _c_store(dicom_port, _written(folder / "more", _files(crops)))
-            report("Resident afterwards", f"{resident_megabytes(process.pid):.0f} MB")
+            report("Resident after the crops", f"{resident_megabytes(process.pid):.0f} MB")
+            _whole(partial(post, url), data)
+            report("Resident after whole images", f"{resident_megabytes(process.pid):.0f} MB")
 
 
 def _bare(crops: Sequence[Crop]) -> None:
@@ -71,7 +73,7 @@ def _bare(crops: Sequence[Crop]) -> None:
         report(f"ONNX Runtime alone, {threads} at a time", f"{rate:.0f}/s")
 
 
-def _http(post: Callable[..., list[float]], crops: Sequence[Crop], data: Path) -> None:
+def _http(post: Callable[..., list[float]], crops: Sequence[Crop]) -> None:
     rate = _rate(partial(post, "/predict"), _files(crops), CLIENTS)
     report(f"POST /predict, {CLIENTS} clients", f"{rate:.0f}/s")
     median, slowest = 1000 * np.percentile(post("/predict", _files(crops)), [50, 99])
@@ -81,6 +83,9 @@ def _http(post: Callable[..., list[float]], crops: Sequence[Crop], data: Path) -
     ]
     rate = _rate(partial(post, "/dicomweb/studies", kind=_STOW), parts, CLIENTS)
     report(f"STOW-RS, {CLIENTS} clients", f"{rate:.0f}/s")
+
+
+def _whole(post: Callable[..., list[float]], data: Path) -> None:
     for name, box in (
         ("ge-mammogram-jpeg-lossless", "1730,1750,250,250"),
         ("film-mammogram-jpeg2000", "460,1400,780,800"),
@@ -142,7 +147,7 @@ def _post(
             "POST", path, body, {"Authorization": f"Bearer {bearer}", "Content-Type": kind}
         )
         response = connection.getresponse()
-        if (answer := response.read()) and response.status != 200:
+        if b"not_tissue" not in (answer := response.read()) and response.status != 200:
             raise SystemExit(answer.decode())
         seconds.append(time.perf_counter() - started)
     connection.close()

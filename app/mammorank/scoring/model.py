@@ -73,5 +73,5 @@ def _not_tissue() -> Refusal:
     return Refusal(
         Code.NOT_TISSUE,
         "the ROI does not look like breast tissue on an X-ray image. "
-        "Check the image, and that the box is on the lesion and free of text and marks.",
+        "Check the image, and that the box is on the lesion, clear of text, marks and edges.",
     )

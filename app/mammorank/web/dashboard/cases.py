@@ -48,7 +48,10 @@ def work_list(request: Request, service: Running, caller: Viewer) -> HTMLRespons
     listing = list_cases(service.database, caller, selection, sought)
     looks = [Look(row.patient_id, row.lesion_id, row.revealed) for row in listing.rows]
     log_looks(service.database, caller, "work list", looks)
-    return page(request, "work_list", selection=selection, listing=listing, sought=sought)
+    rates = service.model.manifest.category_malignancy
+    return page(
+        request, "work_list", selection=selection, listing=listing, sought=sought, rates=rates
+    )
 
 
 @router.get("/refused")
