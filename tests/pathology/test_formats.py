@@ -138,6 +138,10 @@ def test_one_bad_hl7_message_does_not_stop_a_batch():
     assert ([place for place, _ in good], len(faults)) == (["message 2"], 2)
 
 
+def test_an_hl7_message_of_endless_fields_is_refused():
+    assert "more than 50,000 fields" in entries(oru() + "OBX|||\r" * 20_000).faults[0].cause
+
+
 def test_fhir_alone_or_in_a_bundle():
     assert read(json.dumps(diagnostic_report())) == [CANCER]
     number = {"type": {"coding": [{"code": "MR"}]}, "value": "007"}

@@ -12,6 +12,8 @@ from mammorank.sheets.rows import Row
 
 _DIAGNOSIS = {"22637-3", "59847-4", "31205-8"}  # LOINC: final diagnosis, ICD-O-3 morphology
 _SITE = {"22633-2", "20228-3"}  # LOINC: site of origin, laterality
+_MAX_PARTS = 50_000  # fields, repeats and components in one message
+_MAX_SPECIMENS = 30  # beyond which a report is kept as one text, for a person
 _ENVELOPE = ("FHS", "BHS", "BTS", "FTS")
 
 
@@ -36,6 +38,10 @@ def read_hl7(data: bytes) -> list[Row]:
     for number, text in enumerate(split_messages(data), 1):
         place = f"message {number}"
         try:
+            if sum(map(text.count, "|~^&")) > _MAX_PARTS:
+                raise _Unusable(
+                    f"it has more than {_MAX_PARTS:,} fields. Send one report a message."
+                )
             rows += [Row(place, cells) for cells in _message(hl7.parse(text))]
         except _Unusable as fault:
             rows.append(Row(place, {}, str(fault)))
@@ -88,7 +94,9 @@ def _specimens(order: _Order) -> Iterator[dict[str, str]]:
     diagnoses = [each for each in valid if _get(each, 3) in _DIAGNOSIS]
     sub_ids: list[str | None] = list(dict.fromkeys(_get(each, 4) for each in diagnoses))
     # Some senders number the lines of one text this way, and "No evidence of" may end a line.
-    if len(sub_ids) < 2 or not all(_sites(order, valid, sub_id) for sub_id in sub_ids):
+    if not 1 < len(sub_ids) <= _MAX_SPECIMENS or not all(
+        _sites(order, valid, sub_id) for sub_id in sub_ids
+    ):
         sub_ids = [None]
     for sub_id in sub_ids:
         specimens = [each for each in order.specimens if sub_id in (None, _get(each, 1))]

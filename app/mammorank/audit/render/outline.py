@@ -164,7 +164,16 @@ def _readers(report: Report) -> Iterator[Section]:
     ]
     notes = method if report.comparisons else ["No reads or reported categories are on record."]
     yield Section("The model beside the radiologists", notes, new_page=bool(report.comparisons))
-    columns = ("Reader", "Indication", "Lesions", "Sensitivity", "Specificity", "PPV2", "PPV3", "AUC")
+    columns = (
+        "Reader",
+        "Indication",
+        "Lesions",
+        "Sensitivity",
+        "Specificity",
+        "PPV2",
+        "PPV3",
+        "AUC",
+    )
     for kind, (title, note) in _KINDS.items():
         rows = [row for each in report.comparisons if each.kind is kind for row in _pair(each)]
         if rows:
