@@ -36,6 +36,8 @@ def fill(database: Database, bundle: Bundle, lesions: int) -> None:
             for table in t.metadata.sorted_tables:
                 if table in by_table:
                     connection.execute(table.insert(), by_table[table])
+        if connection.dialect.name == "postgresql":
+            connection.exec_driver_sql("ANALYZE")  # as it would have done while a site grew
 
 
 def pathology_rows(count: int) -> Iterator[tuple[str, ...]]:
