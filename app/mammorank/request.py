@@ -13,7 +13,7 @@ from mammorank.terms import Indication, LesionType, Side
 def _box(value: Any) -> Box:
     if not re.fullmatch(r"(\s*-?\d{1,9}\s*,){3}\s*-?\d{1,9}\s*", str(value)):
         raise ValueError("give four whole numbers of pixels, as x,y,width,height")
-    return Box(*map(int, str(value).split(",")))
+    return Box.parse(str(value))
 
 
 def _spacing(value: Any) -> Spacing:

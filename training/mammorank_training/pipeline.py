@@ -1,7 +1,6 @@
 """From a config and a data folder to a bundle."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,11 +13,11 @@ from mammorank.errors import SetupError
 from mammorank.imaging.canvas import Canvas, prepare
 from mammorank.scoring.bundle import Manifest, SelfCheck, sha256_of, write_bundle
 from mammorank.scoring.fitting import Case, category_malignancy, fit_rule
-from mammorank.scoring.model import cores
 from mammorank.scoring.session import Device, Session, check_input, scores_in
 from mammorank.terms import CATEGORIES
 from mammorank_training.config import Config
 from mammorank_training.evaluation.figures import figures_by_kind
+from mammorank_training.evaluation.trial import in_parallel
 from mammorank_training.export import Served, check_against_torch, export
 from mammorank_training.fit import fit, mean_loss
 from mammorank_training.guard import fit_guard
@@ -128,8 +127,7 @@ def _cases(
         scores = scores_in(session.run(prepare(roi, canvas, crop.lesion_type if typed else None)))
         return Case(scores, crop.lesion, crop.lesion_type, crop.assessment, crop.malignant)
 
-    with ThreadPoolExecutor(cores()) as pool:
-        return list(pool.map(case, crops))
+    return in_parallel(case, crops)
 
 
 def _torch_device(device: Device) -> torch.device:

@@ -21,6 +21,11 @@ class Box(NamedTuple):
     def __str__(self) -> str:
         return ",".join(map(str, self))
 
+    @classmethod
+    def parse(cls, text: str) -> "Box":
+        """The inverse of `str`."""
+        return cls(*map(int, text.split(",")))
+
     def within(self, frame: "Box") -> "Box | None":
         """The part that lies inside `frame`, if any does."""
         x, y = max(self.x, frame.x), max(self.y, frame.y)

@@ -138,7 +138,7 @@ class Receiver:
                 Code.IMAGE_MISSING,
                 "its image was scored as a crop, or has expired. Send the whole mammogram.",
             )
-        box = Box(*map(int, mark.box.split(",")))
+        box = Box.parse(mark.box)
         fields = {"box": str(box.within(mammogram.frame) or box), "lesion": mark.label}
         try:
             request = RoiRequest.parse(fields | {"patient_id": mark.patient_id})

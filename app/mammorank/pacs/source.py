@@ -91,7 +91,7 @@ def load_source(connection: sa.Connection, prediction_id: str) -> Source:
     image.SOPClassUID = image.SOPClassUID or uid.SecondaryCaptureImageStorage
     image.StudyInstanceUID = roi.study_uid or derived_uid(roi.instance_uid, "study")
     image.SeriesInstanceUID = image.SeriesInstanceUID or derived_uid(roi.instance_uid, "series")
-    box = Box(*map(int, roi.box.split(",")))
+    box = Box.parse(roi.box)
     return Source(
         prediction, stored.recorded_at, image, roi.side, roi.view, box, unpack(roi.pixels)
     )

@@ -93,7 +93,7 @@ def answer(connection: sa.Connection, prediction_id: str, caller: Caller) -> Pre
 def lesion_opinion(
     connection: sa.Connection, lesion: Lesion, bundle: str, *, blind: bool = False
 ) -> LesionOpinion:
-    about = LesionOpinion(id=lesion.id, views=sum(view.bundle == bundle for view in lesion.views))
+    about = LesionOpinion(id=lesion.id, views=len(lesion.views_by(bundle)))
     if not blind and (decision := lesion.decide(bundle, manifest_of(connection, bundle).rule)):
         about.birads = decision.birads
         about.malignancy_probability = decision.malignancy_probability

@@ -54,7 +54,7 @@ class OpenCase:
 
 def open_case(connection: sa.Connection, lesion_id: str, caller: Caller) -> OpenCase:
     lesion = find_lesion(connection, lesion_id)
-    views = [view for view in lesion.views if view.bundle == lesion.views[-1].bundle]
+    views = lesion.views_by(lesion.latest_bundle)
     rois = (
         sa.select(
             *t.predictions.c["id", "warnings"], *t.rois.c[_ABOUT_THE_PATIENT + _ABOUT_THE_VIEW]

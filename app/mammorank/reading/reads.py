@@ -52,8 +52,8 @@ def record_read(database: Database, lesion_id: str, read: NewRead, reader: Calle
             row = read.model_dump(exclude={"second"}) | {"blind": blind, "lesion_id": lesion_id}
             connection.execute(t.reads.insert(), row | {"recorded_by": reader.name})
             touch_lesions(connection, [lesion_id])
-        bundle = lesion.views[-1].bundle
-        views = [view for view in lesion.views if view.bundle == bundle]
+        bundle = lesion.latest_bundle
+        views = lesion.views_by(bundle)
         return RecordedRead(
             reader=reader.name,
             birads=read.birads,

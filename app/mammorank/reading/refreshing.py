@@ -85,7 +85,7 @@ def _work_out(connection: sa.Connection, keys: set[str], lesion_ids: set[str]) -
 
 def _row(connection: sa.Connection, case: Case, patient_name: str) -> dict[str, Any]:
     lesion, read = case.lesion, final_read(case.lesion)
-    bundle = lesion.views[-1].bundle
+    bundle = lesion.latest_bundle
     decision = lesion.decide(bundle, manifest_of(connection, bundle).rule)
     assert decision
     assessed = read is not None and 1 <= read.birads <= 5
@@ -101,7 +101,7 @@ def _row(connection: sa.Connection, case: Case, patient_name: str) -> dict[str, 
         "side": lesion.side,
         "label": lesion.label,
         "exam_date": lesion.exam_date or UNDATED,
-        "views": sum(view.bundle == bundle for view in lesion.views),
+        "views": len(lesion.views_by(bundle)),
         "unread": read is None,
         "birads": decision.birads,
         "read": str(read) if read else "",

@@ -58,9 +58,16 @@ class Lesion:
     reported: Read | None = None
     """The dictated category, which is the whole breast's."""
 
+    @property
+    def latest_bundle(self) -> str:
+        return self.views[-1].bundle
+
+    def views_by(self, bundle: str) -> list[View]:
+        return [view for view in self.views if view.bundle == bundle]
+
     def decide(self, bundle: str, rule: Rule) -> Decision | None:
         """The lesion's category from this bundle, if it scored any of its ROIs."""
-        views = [view for view in self.views if view.bundle == bundle]
+        views = self.views_by(bundle)
         if not views:
             return None
         scores = [view.scores for view in views]
@@ -72,7 +79,7 @@ class Lesion:
         if len({view.birads >= BIOPSY_LINE for view in self.views}) == 1:
             return False
         for bundle in {view.bundle for view in self.views}:
-            views = [view for view in self.views if view.bundle == bundle]
+            views = self.views_by(bundle)
             sides = {view.birads >= BIOPSY_LINE for view in views}
             if len(sides) > 1 and not self.is_one_finding(views):
                 return True

@@ -1,6 +1,7 @@
 """Routes for audit reports."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
@@ -13,6 +14,7 @@ from mammorank.audit.render import MEDIA_TYPES, Format
 from mammorank.audit.report import Report, Scope, Signature
 from mammorank.fields import Day, Fields
 from mammorank.jobs.apart import apart
+from mammorank.service import Service
 from mammorank.web.access import Running, allowed_to
 from mammorank.web.uploads import Lane
 
@@ -39,11 +41,8 @@ async def audit(
 ) -> Response:
     """Make a report now."""
     scope = Scope(**asked.model_dump(include=set(Scope.model_fields)))
-    arguments = (service.model.identity, scope, asked.format)
     return await _download(
-        request,
-        asked,
-        lambda: apart(service.settings, publish_new, *arguments, summary=asked.summary),
+        request, asked, partial(publish_new, model=service.model.identity, scope=scope)
     )
 
 
@@ -58,16 +57,9 @@ def kept_reports(
 
 
 @router.get("/audits/{as_of}", responses=_IN_ANY_FORMAT)
-async def kept_report(
-    as_of: Day, request: Request, service: Running, asked: Annotated[Edition, Query()]
-) -> Response:
+async def kept_report(as_of: Day, request: Request, asked: Annotated[Edition, Query()]) -> Response:
     """A nightly report as it was made, with its signatures."""
-    arguments = (as_of, asked.format)
-    return await _download(
-        request,
-        asked,
-        lambda: apart(service.settings, publish_kept, *arguments, summary=asked.summary),
-    )
+    return await _download(request, asked, partial(publish_kept, as_of=as_of))
 
 
 @router.post("/audits/{as_of}/signatures")
@@ -78,12 +70,13 @@ def sign(
     return archive.sign(service.database, as_of, body, by=caller.name)
 
 
-async def _download(request: Request, edition: Edition, publish: Callable[[], bytes]) -> Response:
+async def _download(request: Request, edition: Edition, publish: Callable[..., bytes]) -> Response:
+    service: Service = request.app.state.service
+
     def work() -> bytes:
         if not edition.summary:
-            database, caller = request.app.state.service.database, request.state.caller
-            log_looks(database, caller, "audit with its work lists", [Look()])
-        return publish()
+            log_looks(service.database, request.state.caller, "audit with its work lists", [Look()])
+        return apart(service.settings, publish, kind=edition.format, summary=edition.summary)
 
     lane: Lane = request.app.state.bulk
     async with lane.place():
