@@ -124,3 +124,15 @@ def test_the_sites_own_rate_is_quoted_once_there_are_enough_cases(
     small_site.post("/pathology/completeness", since="2022-01-01", through="2025-01-01")
     run_nightly(small_site.database, small_site.service.model.identity, today(), alert=False)
     assert source in small_site.request("GET", f"/cases/{made['lesion']['id']}").text
+
+
+def test_the_case_page_gives_the_same_malignancy_probability_as_the_api(small_site):
+    lesion = [small_site.predict(birads) for birads in (2, 4)][-1]["lesion"]["id"]
+    with small_site.database.write("test") as connection:  # the lower category looks worse
+        higher = t.predictions.update().where(t.predictions.c.birads == 4)
+        connection.execute(higher.values(birads=5, log_probabilities=[-9, -9, -9, 0]))
+        lower = t.predictions.update().where(t.predictions.c.birads == 2)
+        connection.execute(lower.values(birads=4, malignancy_logit=3))
+    read = small_site.post(f"/lesions/{lesion}/reads", birads=4)["lesion"]
+    assert (read["birads"], round(read["malignancy_probability"], 2)) == (5, 0.95)
+    assert "Malignancy probability 95%" in small_site.request("GET", f"/cases/{lesion}").text

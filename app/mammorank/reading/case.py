@@ -9,7 +9,7 @@ from mammorank.accounts.roles import Caller
 from mammorank.audit.archive import latest_summary
 from mammorank.pathology.matching import match
 from mammorank.pathology.settling import QueuedResult, describe
-from mammorank.reading.answers import find_lesion
+from mammorank.reading.answers import find_lesion, lesion_opinion
 from mammorank.reading.blinding import is_blind
 from mammorank.records import tables as t
 from mammorank.records.bundles import manifest_of
@@ -88,6 +88,8 @@ def _reveal(connection: sa.Connection, lesion: Lesion, views: list[View]) -> Rev
     worst = max(views, key=lambda view: (view.birads, view.scores.malignancy_logit or 0))
     scores = fuse([view.scores for view in views]) if fused else worst.scores
     said = opinion(scores, manifest, bundle, [])
+    # The lesion's own figure, as in the API and the audit: unlinked ROIs give their highest.
+    said.malignancy_probability = lesion_opinion(connection, lesion, bundle).malignancy_probability
     assert said.birads
     assert said.category_malignancy
     own_rate = _site_rate(connection, bundle, said.birads)
