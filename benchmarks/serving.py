@@ -22,11 +22,12 @@ import numpy as np
 import pydicom
 
 from benchmarks.running import report, resident_megabytes, serving, timed, token
-from mammorank.datasets.cbis import SPACING, Crop, Split, read_cbis
+from mammorank.datasets.cbis import SPACING, Crop, read_cbis
+from mammorank.datasets.examples import Split
 from mammorank.datasets.wrapping import secondary_capture, to_bytes
 from mammorank.imaging.canvas import prepare
 from mammorank.scoring.bundle import default_folder, read_bundle
-from mammorank.scoring.model import cores
+from mammorank.scoring.cores import cores
 from mammorank.scoring.session import Session
 
 CLIENTS, COUNT = 4, 400

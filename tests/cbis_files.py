@@ -9,7 +9,7 @@ import imagecodecs
 import numpy as np
 from tests.images import dicom
 
-from mammorank.datasets.cbis import Split, training_split
+from mammorank.datasets.examples import Split, training_split
 from mammorank.datasets.phantoms import phantom
 from mammorank.imaging.roi import Roi
 from mammorank.terms import LesionType

@@ -8,7 +8,8 @@ from tests.pacs.test_peers import listening
 from tests.pacs.test_receiving import stow
 from tests.site import Site, refusal
 
-from mammorank.datasets.cbis import SPACING, Split, read_cbis
+from mammorank.datasets.cbis import SPACING, read_cbis
+from mammorank.datasets.examples import Split
 from mammorank.datasets.wrapping import secondary_capture, to_bytes
 from mammorank.imaging.mammogram import Mammogram
 from mammorank.imaging.roi import Box
@@ -110,7 +111,7 @@ def test_a_monochrome1_radiograph_shows_bone_brighter_than_air(data):
 
 
 def test_each_original_agrees_with_its_jpeg_twin(site, data):
-    twins = {crop.name: crop for crop in read_cbis(data / "cbis-ddsm").crops}
+    twins = {crop.name: crop for crop in read_cbis(data / "cbis-ddsm").examples}
     originals = list((data / "cbis-ddsm" / "tcia-download").rglob("*.dcm"))
     assert len(originals) == 12
     for path in originals:
@@ -129,5 +130,5 @@ def test_no_patient_is_in_two_splits_and_the_largest_crop_is_scored(site, data):
     patients = [{crop.patient for crop in collection.split(split)} for split in Split]
     assert sum(map(len, patients)) == len(set.union(*patients))
     assert (len(collection.split(Split.TEST)), collection.missing) == (704, [])
-    for crop in sorted(collection.crops, key=lambda crop: crop.files[0].stat().st_size)[-4:]:
+    for crop in sorted(collection.examples, key=lambda crop: crop.files[0].stat().st_size)[-4:]:
         assert site.predict(file=to_bytes(secondary_capture(crop.roi().pixels, None)))["birads"]

@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
-from sklearn.metrics import cohen_kappa_score, roc_auc_score
+from sklearn.metrics import cohen_kappa_score, roc_auc_score, roc_curve
 from statsmodels.stats.proportion import proportion_confint
 
 from mammorank.scoring import metrics
@@ -39,3 +39,11 @@ def test_errors_and_calibration_on_worked_numbers():
     assert metrics.mze([2, 3, 5, 4], [2, 4, 2, 4]) == 0.5
     assert metrics.mae([2, 3, 5, 4], [2, 4, 2, 4]) == 1
     assert metrics.calibration_error([0, 1, 1, 1], [0.25, 0.25, 1, 1]) == pytest.approx(0.125)
+
+
+@given(st.lists(st.tuples(st.booleans(), st.integers(0, 30)), min_size=2, max_size=80))
+def test_the_true_negative_rate_is_the_best_on_the_roc_curve_at_95_percent(pairs):
+    positive, score = zip(*pairs, (True, 9), (False, 9), strict=True)
+    false_rate, true_rate, _ = roc_curve(positive, score, drop_intermediate=False)
+    best = 1 - false_rate[true_rate >= 0.95].min()
+    assert metrics.tnr_at_tpr(positive, score) == pytest.approx(best)

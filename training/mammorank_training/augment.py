@@ -1,6 +1,7 @@
 """The same lesion as another radiologist might have boxed it, on another machine."""
 
 import math
+from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -9,12 +10,13 @@ from numpy.typing import NDArray
 from mammorank.imaging.roi import WHITE, Roi, Spacing
 
 _Image = NDArray[np.float32]
+_Level = TypeVar("_Level", bound=np.number)
 _SMALLEST_SIDE = 32
 
 
 def augment(roi: Roi, rng: np.random.Generator) -> Roi:
     """A varied copy, before the canvas is made, whose spacing still tells its true size."""
-    image = _rebox(np.divide(roi.pixels, WHITE, dtype=np.float32), rng)
+    image = rebox(np.divide(roi.pixels, WHITE, dtype=np.float32), rng)
     rows = len(image)
     if rng.random() < 0.4:
         image = _coarsen(image, rng.uniform(1.2, 2.3))
@@ -31,10 +33,10 @@ def augment(roi: Roi, rng: np.random.Generator) -> Roi:
     return Roi.stretched(image, spacing)
 
 
-def _rebox(image: _Image, rng: np.random.Generator) -> _Image:
+def rebox(image: NDArray[_Level], rng: np.random.Generator) -> NDArray[_Level]:
     """Turn, mirror, and move each edge of the box. Tissue beyond the crop is its reflection."""
     image = np.rot90(image[:, :: rng.choice([-1, 1])], int(rng.integers(4)))
-    size = np.array(image.shape[::-1])
+    size = np.array(image.shape[1::-1])
     box = np.rint(size * rng.uniform(0.8, 1.15) * rng.uniform(0.95, 1.05, 2)).astype(int)
     centre = size / 2 + size * rng.normal(0, 0.03, 2)
     angle = rng.uniform(-math.pi / 4, math.pi / 4) if rng.random() < 0.6 else 0.0
@@ -48,7 +50,8 @@ def _rebox(image: _Image, rng: np.random.Generator) -> _Image:
             box.tolist(),
             flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
             borderMode=cv2.BORDER_REFLECT,
-        )
+        ),
+        image.dtype,
     )
 
 

@@ -2,12 +2,13 @@
 
 import tomllib
 from pathlib import Path
-from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, field_validator
 
 from mammorank.errors import SetupError, describe
 from mammorank.imaging.canvas import Canvas
+from mammorank.terms import LesionType
+from mammorank_training.methods import METHODS
 
 
 class Section(BaseModel):
@@ -15,15 +16,24 @@ class Section(BaseModel):
 
 
 class EncoderConfig(Section):
-    backbone: str
-    """A timm model name."""
+    backbone: str | None = None
+    """A timm model, "cnn" for a plain CNN from scratch, or none for a table of features."""
     pretrained: bool = True
+    frozen: bool = False
+    """The backbone keeps all its weights. `compare` then takes each image's features only once."""
     frozen_blocks: int = Field(default=0, ge=0)
     """Vision transformers: the leading blocks that keep their weights."""
-    merge_after: int | None = Field(default=None, ge=1)
-    """Vision transformers: average each 2×2 group of tokens after this many blocks."""
     drop_path: float = Field(default=0.0, ge=0, lt=1)
-    hidden: int = Field(default=128, ge=1)
+    channels: list[PositiveInt] = Field(default=[16, 24, 32, 48, 64, 96], min_length=1)
+    """The plain CNN: the width of each convolution."""
+
+
+class DenseConfig(Section):
+    layers: list[PositiveInt] = Field(default=[128], min_length=1)
+    """The width of each layer between the encoder and the heads."""
+    dropout: float = Field(default=0.1, ge=0, lt=1)
+    context: bool = True
+    """Tell the first layer the ROI's size and lesion type."""
 
 
 class MethodConfig(Section):
@@ -37,7 +47,7 @@ class TargetsConfig(Section):
     descriptors: float = Field(default=0.0, ge=0)
     """Weight of shape, margin, type and distribution as extra targets. They are not exported."""
     ungraded: bool = False
-    """Also learn those two from crops assessed 0 or 1."""
+    """Also learn those two from images that have no class, as those assessed 0."""
 
 
 class AugmentConfig(Section):
@@ -49,7 +59,10 @@ class AugmentConfig(Section):
 
 class FitConfig(Section):
     epochs: int = Field(ge=1)
+    stop_below: float | None = None
+    """Stop sooner, once an epoch's mean loss is under this."""
     batch_size: int = Field(default=32, ge=2)
+    """Over all the processes of a `torchrun`."""
     encoder_rate: float = Field(default=6e-5, gt=0)
     block_decay: float = Field(default=0.85, gt=0, le=1)
     """Each block learns this much more slowly than the one after it."""
@@ -59,8 +72,17 @@ class FitConfig(Section):
     """Decay of the moving average of the weights. At 0 the last weights are kept."""
     validate_every: int = Field(default=1, ge=1)
     mixed_precision: bool = True
-    workers: int = Field(default=0, ge=0)
-    """Processes that load images. On a CPU they only take cores from the network."""
+    workers: int | None = Field(default=None, ge=0)
+    """Processes that load images. By default, one for each two cores, up to eight."""
+
+
+class StudentConfig(Section):
+    """After `fit`, a copy of the network learns to give the same outputs from a smaller canvas."""
+
+    size: int = Field(ge=16)
+    epochs: int = Field(ge=1)
+    labels: float = Field(default=0.5, ge=0)
+    """Weight of the labels' own loss, beside imitating the teacher."""
 
 
 class ExportConfig(Section):
@@ -73,13 +95,24 @@ class Config(Section):
     notes: list[str] = []
     """Limits to add to the model card."""
     seed: int = Field(default=0, ge=0)
-    canvas: Canvas
-    encoder: EncoderConfig
-    methods: dict[Literal["ohplall", "stick-breaking"], MethodConfig] = Field(min_length=1)
+    lesion_type: LesionType | None = None
+    """Learn from this kind alone."""
+    canvas: Canvas = Canvas(size=224)
+    encoder: EncoderConfig = EncoderConfig()
+    dense: DenseConfig = DenseConfig()
+    methods: dict[str, MethodConfig] = Field(min_length=1)
     targets: TargetsConfig = TargetsConfig()
     augment: AugmentConfig = AugmentConfig()
     fit: FitConfig
+    student: StudentConfig | None = None
     export: ExportConfig = ExportConfig()
+
+    @field_validator("methods")
+    @classmethod
+    def _known(cls, methods: dict[str, MethodConfig]) -> dict[str, MethodConfig]:
+        if not methods.keys() <= METHODS.keys():
+            raise ValueError(f"choose among {', '.join(METHODS)}")
+        return methods
 
 
 def read_config(path: Path) -> Config:

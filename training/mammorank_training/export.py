@@ -26,14 +26,18 @@ class Served(nn.Module):
     def __init__(self, network: Network, guard: Guard | None) -> None:
         super().__init__()
         self.network, self.guard = network, guard
-        self.scores = [name for name in Scores._fields if name in network.heads]
+        heads = {*network.heads, *(method.serves for method in network.methods.values())}
+        self.scores = [name for name in Scores._fields if name in heads]
         self.names = [*self.scores, "evidence", *(["tissue_margin"] if guard else [])]
         self.eval()
 
     def forward(self, image: Tensor, context: Tensor) -> tuple[Tensor, ...]:
-        outputs = self.network(image, context)
+        features, evidence, texture = self.network.encoder(image)
+        outputs = self.network.conclude(features, context) | {"evidence": evidence}
+        for name, method in self.network.methods.items():
+            outputs[method.serves] = method.served(outputs[name])
         if self.guard:
-            outputs["tissue_margin"] = self.guard(outputs["texture"])
+            outputs["tissue_margin"] = self.guard(texture)
         return tuple(outputs[name] for name in self.names)
 
 

@@ -1,149 +1,166 @@
 """The training loop. A run that is stopped and resumed ends with the same weights."""
 
-from collections.abc import Callable, Sequence
+import hashlib
+import math
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from rich.console import Console
-from rich.progress import track
 from torch import Tensor
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
-from torch.utils.data import DataLoader
 
-from mammorank.datasets.cbis import Crop
+from mammorank.datasets.examples import Example, Measured
 from mammorank.errors import SetupError
 from mammorank_training.config import Config
-from mammorank_training.network import Network
-from mammorank_training.samples import Samples
+from mammorank_training.distil import imitation_loss
+from mammorank_training.encoders import Tabular
+from mammorank_training.inference import infer, mixed_precision, workers
+from mammorank_training.network import Network, Outputs
+from mammorank_training.samples import Batch, Samples, Targets
+from mammorank_training.team import Team
 
-CHECKPOINT = "checkpoint.pt"
 _NO_EFFECT: dict[str, Any] = dict.fromkeys(("name", "notes", "export"), True) | {
     "fit": {"workers", "validate_every"}
 }
 
 
-def fit(
-    config: Config,
-    crops: Sequence[Crop],
-    folder: Path,
-    *,
-    device: torch.device,
-    console: Console,
-    after_epoch: Callable[[int, float, Network], None],
+class Epoch(NamedTuple):
+    number: int
+    loss: float
+    seconds: float
+    waiting: float
+    """The share of that time spent waiting for data."""
+
+
+def untrained(
+    config: Config, classes: Sequence[int], examples: Sequence[Example], *, pretrained: bool = True
 ) -> Network:
-    """Train on `crops`, going on from the checkpoint in `folder` if there is one.
-
-    `after_epoch` gets the epoch's number, its mean loss, and the network as it would be kept.
-    """
-    checkpoint = folder / CHECKPOINT
     torch.manual_seed(config.seed)
-    run = _Run(config, crops, device, fresh=not checkpoint.exists())
-    if checkpoint.exists():
-        run.load(checkpoint)
-        console.print(f"Resuming after epoch {run.epoch} of {config.fit.epochs}.")
-    while run.epoch < config.fit.epochs:
-        loss = run.train_epoch(console)
-        run.save(checkpoint)
-        after_epoch(run.epoch, loss, run.kept)
-    return run.kept.cpu()
+    rows = [each.features for each in examples if isinstance(each, Measured)]
+    columns = len(rows[0]) if rows else None
+    network = Network(config, classes, columns, pretrained=pretrained and config.encoder.pretrained)
+    if isinstance(network.encoder, Tabular):
+        network.encoder.adapt(torch.from_numpy(np.array(rows)))
+    return network
 
 
-def mean_loss(network: Network, crops: Sequence[Crop], device: torch.device) -> float:
-    """Without augmentation. Batches are mixed, since OHPLall compares the classes within one."""
-    config, losses = network.config, []
-    order = np.random.default_rng(0).permutation(len(crops)).tolist()
-    for batch in DataLoader(Samples(crops, config.canvas), config.fit.batch_size, sampler=order):
-        batch = batch.to(device)
-        with torch.no_grad(), mixed_precision(config, device):
-            outputs = network(batch.image, batch.context)
-        losses.append(network.loss(outputs, batch).item())
-    return float(np.mean(losses))
+class Run:
+    """Goes on from `checkpoint` if it exists, and saves it after each epoch."""
 
-
-def mixed_precision(config: Config, device: torch.device) -> torch.autocast:
-    """bfloat16 needs no loss scaling. Where the hardware lacks it, float32 is faster."""
-    native = (
-        torch.cuda.is_bf16_supported(including_emulation=False)
-        if device.type == "cuda"
-        else torch.ops.mkldnn._is_mkldnn_bf16_supported()
-    )
-    enabled = config.fit.mixed_precision and native
-    return torch.autocast(device.type, torch.bfloat16, enabled=enabled)
-
-
-class _Run:
     def __init__(
-        self, config: Config, crops: Sequence[Crop], device: torch.device, *, fresh: bool
+        self,
+        network: Network,
+        examples: Sequence[Example],
+        team: Team,
+        *,
+        checkpoint: Path | None = None,
+        teacher: Network | None = None,
     ) -> None:
-        self.config, self.crops, self.device, self.epoch = config, crops, device, 0
-        self.batch_size = min(config.fit.batch_size, len(crops))
-        self.network = Network(config, pretrained=config.encoder.pretrained and fresh).to(device)
+        self.config, self.examples, self.team = network.config, examples, team
+        self.checkpoint, self.teacher = checkpoint, teacher and teacher.to(team.device)
+        self.epoch, self.loss = 0, math.inf
+        plan = self.config.fit
+        self.batch_size = min(plan.batch_size, len(examples)) // team.size * team.size
+        if not self.batch_size:
+            raise SetupError("fit.batch_size is less than the number of processes. Raise it.")
+
+        self.network = network.to(team.device)
+        self.in_step = team.in_step(self.network)
         self.average = AveragedModel(
-            self.network, multi_avg_fn=get_ema_multi_avg_fn(config.fit.averaging), use_buffers=True
+            network, multi_avg_fn=get_ema_multi_avg_fn(plan.averaging), use_buffers=True
         )
-        groups = _parameter_groups(self.network, config)
+        groups = _parameter_groups(network)
         self.optimiser = torch.optim.AdamW(groups, fused=True)
         self.schedule = torch.optim.lr_scheduler.OneCycleLR(
             self.optimiser,
             max_lr=[group["lr"] for group in groups],
-            total_steps=config.fit.epochs * (len(crops) // self.batch_size),
+            total_steps=plan.epochs * (len(examples) // self.batch_size),
             pct_start=0.15,
             cycle_momentum=False,
         )
+        if checkpoint and checkpoint.exists():
+            self._load(checkpoint)
 
     @property
     def kept(self) -> Network:
-        assert isinstance(self.average.module, Network)
-        return self.average.module.eval()
+        """The network as it would be kept if training stopped now."""
+        kept = self.average.module if self.config.fit.averaging else self.network
+        assert isinstance(kept, Network)
+        return kept.eval()
 
-    def train_epoch(self, console: Console) -> float:
-        config, self.epoch = self.config, self.epoch + 1
-        seed = (config.seed, self.epoch)
-        torch.manual_seed(int(np.random.SeedSequence(seed).generate_state(1)[0]))
-        batches = DataLoader(
-            Samples(self.crops, config.canvas, config.augment, seed),
-            batch_size=self.batch_size,
-            shuffle=True,
-            drop_last=True,
-            num_workers=config.fit.workers,
-        )
-        self.network.train()
-        losses: list[Tensor] = []
-        title = f"Epoch {self.epoch}/{config.fit.epochs}"
-        quiet = not console.is_terminal
-        for batch in track(batches, title, console=console, transient=True, disable=quiet):
-            batch = batch.to(self.device)
-            with mixed_precision(config, self.device):
-                outputs = self.network(batch.image, batch.context)
-            loss = self.network.loss(outputs, batch)
-            if not loss.isfinite():
+    @property
+    def is_over(self) -> bool:
+        plan = self.config.fit
+        return self.epoch >= plan.epochs or self.loss < (plan.stop_below or 0)
+
+    def epochs(self) -> Iterator[Epoch]:
+        while not self.is_over:
+            self.epoch += 1
+            began, waits = time.perf_counter(), list[float]()
+            if any(method.settles_each_epoch for method in self.network.methods.values()):
+                self.network.settle(*infer(self.network, self.examples))
+            self.network.train()
+            losses = [self._step(batch) for batch in _timed(self._batches(), waits)]
+            self.loss = torch.stack(losses).mean().item()
+            if not math.isfinite(self.loss):
                 raise SetupError("The loss is no longer finite. Lower the rates under [fit].")
-            self.optimiser.zero_grad()
-            loss.backward()
-            torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
-            self.optimiser.step()
-            self.schedule.step()
-            self.average.update_parameters(self.network)
-            losses.append(loss.detach())
-        return torch.stack(losses).mean().item()
+            if self.checkpoint and self.team.leads:
+                self._save(self.checkpoint)
+            seconds = time.perf_counter() - began
+            yield Epoch(self.epoch, self.loss, seconds, sum(waits) / seconds)
 
-    def save(self, path: Path) -> None:
+    def _batches(self) -> Iterable[Batch]:
+        """This process's share of each batch of the epoch."""
+        config, team, seed = self.config, self.team, (self.config.seed, self.epoch)
+        torch.manual_seed(int(np.random.SeedSequence([*seed, team.rank]).generate_state(1)[0]))
+        order = np.random.default_rng(seed).permutation(len(self.examples))
+        whole = order[: len(order) // self.batch_size * self.batch_size]
+        shares = whole.reshape(-1, team.size, self.batch_size // team.size)[:, team.rank]
+        teacher_canvas = self.teacher.config.canvas if self.teacher else None
+        samples = Samples(
+            self.examples, self.network.classes, config.canvas, config.augment, seed, teacher_canvas
+        )
+        return samples.batches(shares.tolist(), workers(config))
+
+    def _step(self, batch: Batch) -> Tensor:
+        batch = batch.to(self.team.device)
+        outputs = self._outputs(self.in_step, batch.inputs, batch.context)
+        loss = self.network.loss(outputs, Targets(*map(self.team.whole, batch.truth)))
+        if self.teacher and self.config.student:
+            with torch.no_grad():
+                taught = self._outputs(self.teacher, batch.for_teacher, batch.context)
+            loss = self.config.student.labels * loss + imitation_loss(outputs, taught)
+        self.optimiser.zero_grad()
+        (loss * self.team.size).backward()
+        torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
+        self.optimiser.step()
+        self.schedule.step()
+        if self.config.fit.averaging:
+            self.average.update_parameters(self.network)
+        return loss.detach()
+
+    def _outputs(self, network: torch.nn.Module, inputs: Tensor, context: Tensor) -> Outputs:
+        with mixed_precision(self.config, self.team.device):
+            return {name: self.team.whole(each) for name, each in network(inputs, context).items()}
+
+    def _save(self, path: Path) -> None:
         state = {name: part.state_dict() for name, part in self._parts().items()}
-        unfinished = path.with_suffix(".part")
-        torch.save(state | {"epoch": self.epoch, "identity": self._identity()}, unfinished)
+        state |= {"epoch": self.epoch, "loss": self.loss, "identity": self._identity()}
+        torch.save(state, unfinished := path.with_suffix(".part"))
         unfinished.replace(path)
 
-    def load(self, path: Path) -> None:
-        state = torch.load(path, map_location=self.device, weights_only=True)
+    def _load(self, path: Path) -> None:
+        state = torch.load(path, map_location=self.team.device, weights_only=True)
         if state["identity"] != self._identity():
             raise SetupError(
-                f"{path} was made with another config or other crops. Choose another --out folder."
+                f"{path} was made with another config or other data. Choose another --out folder."
             )
         for name, part in self._parts().items():
             part.load_state_dict(state[name])
-        self.epoch = state["epoch"]
+        self.epoch, self.loss = state["epoch"], state["loss"]
 
     def _parts(self) -> dict[str, Any]:
         names = ("network", "average", "optimiser", "schedule")
@@ -151,20 +168,32 @@ class _Run:
 
     def _identity(self) -> dict[str, Any]:
         """All that decides the weights."""
-        recipe = self.config.model_dump(exclude=_NO_EFFECT)
-        return recipe | {"crops": [crop.name for crop in self.crops]}
+        unused = _NO_EFFECT if self.teacher else _NO_EFFECT | {"student": True}
+        known = repr([(e.name, e.patient, e.label, e.malignant) for e in self.examples])
+        recipe = self.config.model_dump(mode="json", exclude=unused)
+        return recipe | {"examples": hashlib.sha256(known.encode()).hexdigest()}
 
 
-def _parameter_groups(network: Network, config: Config) -> list[dict[str, Any]]:
+def _timed(batches: Iterable[Batch], waits: list[float]) -> Iterator[Batch]:
+    asked = time.perf_counter()
+    for batch in batches:
+        waits.append(time.perf_counter() - asked)
+        yield batch
+        asked = time.perf_counter()
+
+
+def _parameter_groups(network: Network) -> list[dict[str, Any]]:
     """A rate for each stage and for the heads, with no weight decay on biases and norms."""
+    plan = network.config.fit
     stages = [
-        (stage, config.fit.encoder_rate * config.fit.block_decay**height)
+        (stage, plan.encoder_rate * plan.block_decay**height)
         for height, stage in enumerate(reversed(network.encoder.stages()))
     ]
-    heads = [each for name, each in network.named_parameters() if not name.startswith("encoder.")]
+    staged = {parameter for stage, _ in stages for parameter in stage}
+    heads = [parameter for parameter in network.parameters() if parameter not in staged]
     return [
-        {"params": chosen, "lr": rate, "weight_decay": config.fit.weight_decay * decays}
-        for parameters, rate in [*stages, (heads, config.fit.head_rate)]
+        {"params": chosen, "lr": rate, "weight_decay": plan.weight_decay * decays}
+        for parameters, rate in [*stages, (heads, plan.head_rate)]
         for decays in (True, False)
         if (chosen := [p for p in parameters if p.requires_grad and (p.ndim > 1) == decays])
     ]

@@ -9,12 +9,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mammorank.datasets.cbis import Crop
+from mammorank.datasets.examples import Pictured
 from mammorank.datasets.phantoms import phantom
 from mammorank.imaging.canvas import prepare
 from mammorank.imaging.roi import Roi
 from mammorank.terms import LesionType
 from mammorank_training.augment import augment
+from mammorank_training.encoders import ImageEncoder
 from mammorank_training.network import Network
 from mammorank_training.strangers import KINDS, read_strangers, stranger
 
@@ -76,7 +77,10 @@ def moments(tokens: Tensor) -> Tensor:
 
 
 def fit_guard(
-    network: Network, training: Sequence[Crop], held_out: Sequence[Crop], folders: Sequence[Path]
+    network: Network,
+    training: Sequence[Pictured],
+    held_out: Sequence[Pictured],
+    folders: Sequence[Path],
 ) -> Guard:
     """Phantoms count as tissue, so that demonstrations and acceptance tests can be scored."""
     seed = network.config.seed
@@ -102,14 +106,13 @@ def _strangers(folders: Sequence[Path], count: int, rng: np.random.Generator) ->
         images = read_strangers(folder)[::2]
         for at in rng.integers(len(images), size=4 * count):
             shape = np.array(images[at].shape)
-            rows, columns = size = (shape * rng.uniform(0.2, 1) * rng.uniform(0.7, 1, 2)).astype(
-                int
-            ) + 1
+            shares = rng.uniform(0.2, 1) * rng.uniform(0.7, 1, 2)
+            rows, columns = size = (shape * shares).astype(int) + 1
             top, left = rng.integers(shape - size + 2)
             yield Roi.stretched(images[at][top : top + rows, left : left + columns])
 
 
-def _tissue(crops: Sequence[Crop], phantoms: int, rng: np.random.Generator) -> Iterator[Roi]:
+def _tissue(crops: Sequence[Pictured], phantoms: int, rng: np.random.Generator) -> Iterator[Roi]:
     for crop in crops:
         yield augment(crop.roi(), rng) if rng.random() < 0.8 else crop.roi()
     for n in range(phantoms):
@@ -118,10 +121,12 @@ def _tissue(crops: Sequence[Crop], phantoms: int, rng: np.random.Generator) -> I
 
 
 def _features(network: Network, rois: Iterable[Roi]) -> Tensor:
+    encoder = network.encoder
+    assert isinstance(encoder, ImageEncoder)
     images = (torch.from_numpy(prepare(roi, network.config.canvas).image) for roi in rois)
     batches = iter(lambda: list(islice(images, 8)), [])
     with torch.no_grad():
-        return torch.cat([moments(network.encoder.texture(torch.stack(b))) for b in batches])
+        return torch.cat([moments(encoder.texture(torch.stack(b))) for b in batches])
 
 
 def _train(classifier: nn.Module, tissue: Tensor, others: Tensor) -> None:

@@ -1,4 +1,7 @@
-"""One encoder and several heads, in one pass."""
+"""One encoder, some dense layers and several heads, in one pass."""
+
+from collections.abc import Sequence
+from itertools import chain, pairwise
 
 import torch
 from torch import Tensor, nn
@@ -6,65 +9,101 @@ from torch.nn import functional
 
 from mammorank.errors import SetupError
 from mammorank.imaging.canvas import CONTEXT_WIDTH
-from mammorank.terms import CATEGORIES
 from mammorank_training.config import Config
-from mammorank_training.encoders import build_encoder
+from mammorank_training.encoders import Encoder, Tabular, image_encoder
 from mammorank_training.methods import METHODS
-from mammorank_training.samples import DESCRIPTORS, UNGRADED, Sample
+from mammorank_training.samples import DESCRIPTORS, UNGRADED, Targets
+
+Outputs = dict[str, Tensor]
+"""By the name of each method and other head, and the encoder's `features`."""
 
 
 class Network(nn.Module):
-    """Image (batch, 3, size, size) and context (batch, 5) to outputs by name.
+    """Images (batch, 3, size, size), or rows of `columns` features, and context (batch, 5)."""
 
-    The grid is pooled by attention, and those weights are the `evidence` map: they are the share
-    that each place has in the pooled features, not an explanation made afterwards.
-    """
-
-    def __init__(self, config: Config, *, pretrained: bool = False) -> None:
+    def __init__(
+        self,
+        config: Config,
+        classes: Sequence[int],
+        columns: int | None = None,
+        *,
+        pretrained: bool = False,
+    ) -> None:
         super().__init__()
-        self.config = config
-        self.encoder = build_encoder(config.encoder, config.canvas.size, pretrained=pretrained)
-        width, hidden = self.encoder.width, config.encoder.hidden
-        self.attention = nn.Sequential(nn.Linear(width, 64), nn.Tanh(), nn.Linear(64, 1))
-        self.from_image = nn.Sequential(nn.Dropout(0.1), nn.Linear(2 * width, hidden))
-        self.from_context = nn.Linear(CONTEXT_WIDTH, hidden, bias=False)
+        self.config, self.classes, self.columns = config, tuple(classes), columns
+        if columns and config.encoder.backbone:
+            raise SetupError("A table of features takes no encoder.backbone. Leave it out.")
+        self.encoder: Encoder = (
+            Tabular(columns)
+            if columns
+            else image_encoder(config.encoder, config.canvas.size, pretrained=pretrained)
+        )
+        for parameter in chain.from_iterable(
+            self.encoder.stages() if config.encoder.frozen else ()
+        ):
+            parameter.requires_grad = False
+        dense = config.dense
+        self.first = nn.Sequential(
+            nn.Dropout(dense.dropout), nn.Linear(self.encoder.width, dense.layers[0])
+        )
+        self.from_context = (
+            nn.Linear(CONTEXT_WIDTH, dense.layers[0], bias=False) if dense.context else None
+        )
+        self.rest = nn.Sequential(
+            *(nn.Sequential(nn.Linear(a, b), nn.GELU()) for a, b in pairwise(dense.layers))
+        )
+        width = dense.layers[-1]
         try:
             self.methods = {
-                name: METHODS[name](hidden, len(CATEGORIES), **method.options)
+                name: METHODS[name](width, len(classes), **method.options)
                 for name, method in config.methods.items()
             }
         except (TypeError, ValueError) as error:
             raise SetupError(f"The options under [methods] are not valid: {error}.") from None
-        self.heads = nn.ModuleDict({method.output: method for method in self.methods.values()})
+        self.heads = nn.ModuleDict(self.methods)
         if config.targets.malignancy:
-            self.heads["malignancy_logit"] = nn.Sequential(nn.Linear(hidden, 1), nn.Flatten(0))
+            self.heads["malignancy_logit"] = nn.Sequential(nn.Linear(width, 1), nn.Flatten(0))
         if config.targets.descriptors:
-            self.heads["descriptors"] = nn.Linear(hidden, len(DESCRIPTORS))
+            self.heads["descriptors"] = nn.Linear(width, len(DESCRIPTORS))
 
-    def forward(self, image: Tensor, context: Tensor) -> dict[str, Tensor]:
-        summary, grid, texture = self.encoder(image)
+    def forward(self, inputs: Tensor, context: Tensor) -> Outputs:
+        return self.conclude(self.encoder(inputs).features, context)
+
+    def conclude(self, features: Tensor, context: Tensor) -> Outputs:
         # Half precision has too few digits for scores that are compared with thresholds.
-        with torch.autocast(image.device.type, enabled=False):
-            tokens = grid.flatten(1, 2).float()
-            weights = self.attention(tokens).softmax(1)
-            pooled = torch.cat([summary.float(), (weights * tokens).sum(1)], -1)
-            features = functional.gelu(self.from_image(pooled) + self.from_context(context))
-            outputs = {name: head(features) for name, head in self.heads.items()}
-        return outputs | {"evidence": weights.reshape(grid.shape[:3]), "texture": texture}
+        with torch.autocast(features.device.type, enabled=False):
+            hidden = self.first(features)
+            if self.from_context:
+                hidden = hidden + self.from_context(context)
+            hidden = self.rest(functional.gelu(hidden))
+            return {"features": features} | {
+                name: head(hidden) for name, head in self.heads.items()
+            }
 
-    def loss(self, outputs: dict[str, Tensor], batch: Sample) -> Tensor:
-        targets, graded = self.config.targets, batch.label != UNGRADED
+    def loss(self, outputs: Outputs, truth: Targets) -> Tensor:
+        """Every head is in it even when a batch teaches it nothing, as other processes expect."""
+        config, graded = self.config, truth.label != UNGRADED
         terms = [
-            self.config.methods[name].weight
-            * method.loss(outputs[method.output][graded], batch.label[graded])
-            for name, method in self.methods.items()
+            config.methods[name].weight * method.loss(outputs[name][graded], truth.label[graded])
             if graded.any()
+            else outputs[name].sum() * 0
+            for name, method in self.methods.items()
         ]
-        cross_entropy = functional.binary_cross_entropy_with_logits
-        if targets.malignancy:
-            error = cross_entropy(outputs["malignancy_logit"], batch.malignant)
-            terms.append(targets.malignancy * error)
-        if targets.descriptors:
-            errors = cross_entropy(outputs["descriptors"], batch.descriptors, reduction="none")
-            terms.append(targets.descriptors * errors.sum(-1).mean())
-        return sum(terms, outputs["evidence"].sum() * 0)  # a batch may hold no graded crop
+        if weight := config.targets.malignancy:
+            terms.append(weight * _where_known(outputs["malignancy_logit"], truth.malignant))
+        if weight := config.targets.descriptors:
+            terms.append(weight * _where_known(outputs["descriptors"], truth.descriptors))
+        return torch.stack(terms).sum()
+
+    def settle(self, outputs: Outputs, truth: Targets) -> None:
+        graded = truth.label != UNGRADED
+        for name, method in self.methods.items():
+            method.settle(outputs[name][graded], truth.label[graded])
+
+
+def _where_known(logits: Tensor, truth: Tensor) -> Tensor:
+    """Cross-entropy for each sample, leaving out the targets that are NaN."""
+    errors = functional.binary_cross_entropy_with_logits(
+        logits, truth.nan_to_num(), weight=truth.isfinite().float(), reduction="sum"
+    )
+    return errors / len(logits)

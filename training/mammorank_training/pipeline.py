@@ -1,69 +1,74 @@
-"""From a config and a data folder to a bundle."""
+"""From a config and data to a trained network: a bundle if it can be served."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
-import torch
 from rich.console import Console
-from torch.utils.data import DataLoader
 
-from mammorank.datasets.cbis import Crop, Split, read_cbis
+from mammorank.datasets.examples import Collection, Example, Pictured, Split
 from mammorank.errors import SetupError
-from mammorank.imaging.canvas import Canvas, prepare
-from mammorank.scoring.bundle import Manifest, SelfCheck, sha256_of, write_bundle
-from mammorank.scoring.fitting import Case, category_malignancy, fit_rule
-from mammorank.scoring.session import Device, Session, check_input, scores_in
+from mammorank.imaging.roi import Roi
+from mammorank.scoring.bundle import write_bundle
+from mammorank.scoring.cores import in_parallel
 from mammorank.terms import CATEGORIES
 from mammorank_training.config import Config
-from mammorank_training.evaluation.figures import figures_by_kind
-from mammorank_training.evaluation.trial import in_parallel
-from mammorank_training.export import Served, check_against_torch, export
-from mammorank_training.fit import fit, mean_loss
-from mammorank_training.guard import fit_guard
+from mammorank_training.distil import student_of
+from mammorank_training.fit import Run, untrained
+from mammorank_training.inference import infer, mean_loss
+from mammorank_training.methods import METHODS
 from mammorank_training.network import Network
-from mammorank_training.quantise import quantise
-from mammorank_training.samples import Samples
-
-_SOURCE = "CBIS-DDSM validation patients (film, enriched for cancer)"
-_CALIBRATION_CROPS, _CHECKED_CROPS = 256, 32
+from mammorank_training.packaging import package
+from mammorank_training.saved import save
+from mammorank_training.team import Team
 
 
-def make_bundle(
+def train(
     config: Config,
-    data: Path,
+    data: Collection,
     folder: Path,
     *,
     not_tissue: Sequence[Path],
-    device: Device,
+    team: Team,
     console: Console,
-) -> Path:
-    """Train, or resume, in `folder`, and give the bundle's path. Test crops are never opened."""
-    collection = read_cbis(data)
-    held_out = collection.split(Split.VALIDATION)
-    training = [
-        crop
-        for crop in collection.split(Split.TRAIN)
-        if crop.assessment in CATEGORIES or config.targets.ungraded
-    ]
-    for name, crops in (("training", training), ("validation", held_out)):
-        if missing := set(CATEGORIES) - {crop.assessment for crop in crops}:
-            raise SetupError(f"No {name} patient in {data} has category {min(missing)}. Add more.")
-    where = _torch_device(device)
-    console.print(f"{len(training)} training and {len(held_out)} validation crops, on {where}.")
-    if collection.missing:
-        console.print(f"{len(collection.missing)} crops have no image, as {collection.missing[0]}.")
+) -> Path | None:
+    """Train, or resume, in `folder`. The team's leader gives the path of what it wrote.
 
-    def report(epoch: int, loss: float, network: Network) -> None:
-        progress = f"Epoch {epoch}/{config.fit.epochs}: loss {loss:.3f}"
-        if epoch % config.fit.validate_every == 0:
-            progress += f", validation loss {mean_loss(network, held_out, where):.3f}"
-        console.print(progress)
+    Test examples are never opened.
+    """
+    data = data.only(config.lesion_type)
+    held_out = data.split(Split.VALIDATION)
+    training = [
+        each
+        for each in data.split(Split.TRAIN)
+        if each.label in data.classes or (config.targets.ungraded and each.malignant is not None)
+    ]
+    if not (training and held_out):
+        raise SetupError("The data needs both training and validation patients. Add more cases.")
+    servable = data.classes == CATEGORIES and all(in_parallel(_is_grey, training + held_out))
+    if servable:
+        _check_servable(config, training, held_out)
+    console.print(f"{len(training)} to train on and {len(held_out)} to validate on {team.device}.")
+    if data.missing:
+        console.print(f"{len(data.missing)} crops have no image, as {data.missing[0]}.")
 
     folder.mkdir(parents=True, exist_ok=True)
-    network = fit(config, training, folder, device=where, console=console, after_epoch=report)
+    checkpoint = folder / "checkpoint.pt"
+    network = untrained(config, data.classes, training, pretrained=not checkpoint.exists())
+    network = _finish(Run(network, training, team, checkpoint=checkpoint), held_out, console)
+    if config.student:
+        console.print("Distilling it into the student.")
+        student = student_of(network, config.student)
+        run = Run(student, training, team, checkpoint=folder / "student.pt", teacher=network)
+        network = _finish(run, held_out, console)
+    if not team.leads:
+        return None
+    if not servable:
+        console.print("Only grey-scale images in BI-RADS 2 to 5 make a bundle that can be served.")
+        network.settle(*infer(network, training))
+        return save(network, folder / "network.pt")
+
     console.print("Exporting, and fitting the decision rule to the exported network.")
-    manifest, onnx = package(network, training, held_out, not_tissue)
+    manifest, onnx = package(network.cpu(), config, data, training, not_tissue)
     write_bundle(folder / "bundle", manifest, onnx)
     console.print(
         *(f"{k}: {v:.3f}" for k, v in manifest.figures.items() if v is not None), sep="\n"
@@ -71,66 +76,37 @@ def make_bundle(
     return folder / "bundle"
 
 
-def package(
-    network: Network, training: Sequence[Crop], held_out: Sequence[Crop], not_tissue: Sequence[Path]
-) -> tuple[Manifest, bytes]:
-    config, canvas = network.config, network.config.canvas
-    if config.export.int8:
-        some = training[:: max(1, len(training) // _CALIBRATION_CROPS)]
-        network = quantise(network, DataLoader(Samples(some, canvas, config.augment, [0]), 8))
-    served = Served(
-        network, fit_guard(network, training, held_out, not_tissue) if config.export.guard else None
-    )
-    onnx = export(served)
-    session = Session(onnx)
-    checked = [prepare(crop.roi(), canvas, crop.lesion_type) for crop in held_out[:_CHECKED_CROPS]]
-    tolerance = check_against_torch(served, session, [check_input(canvas), *checked])
-
-    cases = _cases(session, canvas, held_out)
-    told_less = [
-        _cases(session, canvas, held_out, sized=sized, typed=False) for sized in (True, False)
-    ]
-    rule = fit_rule(cases, _cases(session, canvas, training), told_less)
-    recorded = session.run(check_input(canvas))
-    manifest = Manifest(
-        name=config.name,
-        network_sha256=sha256_of(onnx),
-        canvas=canvas,
-        rule=rule,
-        category_malignancy=category_malignancy(rule, cases, _SOURCE),
-        self_check=SelfCheck(
-            outputs={name: recorded[name].ravel().tolist() for name in served.scores},
-            tolerance=tolerance,
-        ),
-        figures=figures_by_kind(rule, cases),
-        provenance={
-            "data": "CBIS-DDSM (Lee et al., DOI 10.7937/K9/TCIA.2016.7O02S9CY), CC BY 3.0",
-            "training": {"crops": len(training), "patients": len({c.patient for c in training})},
-            "validation": {"crops": len(held_out), "patients": len({c.patient for c in held_out})},
-            "not_tissue": [each.resolve().name for each in not_tissue],
-            "config": config.model_dump(mode="json"),
-        },
-    )
-    return manifest, onnx
+def _finish(run: Run, held_out: Sequence[Example], console: Console) -> Network:
+    plan = run.config.fit
+    if run.epoch:
+        console.print(f"Resuming after epoch {run.epoch} of {plan.epochs}.")
+    for epoch in run.epochs():
+        progress = f"Epoch {epoch.number}/{plan.epochs}: loss {epoch.loss:.3f}"
+        if run.team.leads and epoch.number % plan.validate_every == 0:
+            progress += f", validation loss {mean_loss(run.kept, held_out):.3f}"
+        console.print(f"{progress} ({epoch.seconds:.0f} s, {epoch.waiting:.0%} waiting for data)")
+    return run.kept
 
 
-def _cases(
-    session: Session,
-    canvas: Canvas,
-    crops: Sequence[Crop],
-    *,
-    sized: bool = True,
-    typed: bool = True,
-) -> list[Case]:
-    def case(crop: Crop) -> Case:
-        roi = crop.roi() if sized else replace(crop.roi(), spacing=None)
-        scores = scores_in(session.run(prepare(roi, canvas, crop.lesion_type if typed else None)))
-        return Case(scores, crop.lesion, crop.lesion_type, crop.assessment, crop.malignant)
-
-    return in_parallel(case, crops)
+def _is_grey(example: Example) -> bool:
+    return isinstance(example, Pictured) and isinstance(example.read(), Roi)
 
 
-def _torch_device(device: Device) -> torch.device:
-    if device == "cuda" and not torch.cuda.is_available():
-        raise SetupError("MAMMORANK_DEVICE is cuda, but torch finds no GPU. Set it to cpu or auto.")
-    return torch.device("cuda" if device != "cpu" and torch.cuda.is_available() else "cpu")
+def _check_servable(
+    config: Config, training: Sequence[Example], held_out: Sequence[Example]
+) -> None:
+    """What would stop the bundle being written, found before the hours of training."""
+    served = [METHODS[name].serves for name in config.methods]
+    if len(set(served)) < len(served):
+        raise SetupError(
+            "A bundle takes one method that gives a projection score and one that gives "
+            "probabilities. Remove the others from [methods], or use `mammorank compare`."
+        )
+    for name, examples in (("training", training), ("validation", held_out)):
+        if missing := set(CATEGORIES) - {each.label for each in examples}:
+            raise SetupError(f"No {name} patient has category {min(missing)}. Add more cases.")
+    if config.targets.malignancy and not {True, False} <= {each.malignant for each in held_out}:
+        raise SetupError(
+            "targets.malignancy needs cancers and benign lesions among the validation patients. "
+            "Add their pathology, or set it to 0."
+        )

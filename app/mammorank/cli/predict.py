@@ -28,7 +28,8 @@ def predict(paths: Sequence[Path], as_json: bool, **fields: str | None) -> None:
     from concurrent.futures import ThreadPoolExecutor
 
     from mammorank.request import RoiRequest
-    from mammorank.scoring.model import Model, cores
+    from mammorank.scoring.cores import cores
+    from mammorank.scoring.model import Model
     from mammorank.settings import read_settings
 
     request, files = RoiRequest.parse(fields), list(_files(paths))

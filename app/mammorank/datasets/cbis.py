@@ -1,6 +1,5 @@
 """CBIS-DDSM lesion crops (Lee et al., DOI 10.7937/K9/TCIA.2016.7O02S9CY), split by patient."""
 
-import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,15 +8,24 @@ from enum import StrEnum
 from pathlib import Path
 
 from mammorank.datasets.cbis_images import find_images, read_crop
+from mammorank.datasets.examples import Collection, Pictured, Split, training_split
 from mammorank.errors import Refusal, SetupError
 from mammorank.imaging.roi import Roi, Spacing
 from mammorank.sheets.rows import Layout, read_rows
-from mammorank.terms import LesionType, Side
+from mammorank.terms import CATEGORIES, LesionType, Side
 
 SPACING = Spacing(0.047, 0.047)
 """The files carry none. The films were scanned at 42 to 50 µm."""
 
-VALIDATION_SHARE = 0.2
+_CREDIT = "CBIS-DDSM (Lee et al., DOI 10.7937/K9/TCIA.2016.7O02S9CY; CC BY 3.0)"
+_LIMITS = (
+    "CBIS-DDSM is film of the 1990s. It does not validate a model on digital mammograms.",
+    "CBIS-DDSM has far more cancer than a clinic does, so probabilities and rates that come from "
+    "it are too high for screening.",
+    "The model imitates DDSM's radiologists, whose category 3 was often cancer. **Its 3 does not "
+    "mean that follow-up is safe.**",
+    "Crop size predicts much in CBIS-DDSM. Box a lesion narrowly, as its curators did.",
+)
 
 _LABEL_FILE = re.compile(r"(calc|mass)_case_description_(train|test)_set\.csv", re.IGNORECASE)
 _DESCRIPTORS = ("calc type", "calc distribution", "mass shape", "mass margins")
@@ -35,12 +43,6 @@ _LABELS = (
 _LAYOUT = Layout({name: name.replace(" ", "") for name in _LABELS + _DESCRIPTORS}, [set(_LABELS)])
 
 
-class Split(StrEnum):
-    TRAIN = "train"
-    VALIDATION = "validation"
-    TEST = "test"
-
-
 class Pathology(StrEnum):
     MALIGNANT = "MALIGNANT"
     BENIGN = "BENIGN"
@@ -48,49 +50,37 @@ class Pathology(StrEnum):
     """Never worked up: truth by follow-up, not by biopsy."""
 
 
-@dataclass(frozen=True)
-class Crop:
-    """One view of one lesion."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Crop(Pictured):
+    """One view of one lesion. Its label is the radiologist's assessment."""
 
-    name: str
-    split: Split
-    patient: str
+    label: int
     lesion_type: LesionType
     side: Side
     view: str
     abnormality: int
-    assessment: int
     pathology: Pathology
-    density: int
-    subtlety: int
-    descriptors: frozenset[str]
     files: tuple[Path, ...]
     """The crop is one of these; the others are masks."""
 
-    @property
-    def lesion(self) -> tuple[str, Side, LesionType, int]:
-        return self.patient, self.side, self.lesion_type, self.abnormality
-
-    @property
-    def malignant(self) -> bool:
-        return self.pathology is Pathology.MALIGNANT
-
-    def roi(self) -> Roi:
+    def read(self) -> Roi:
         return Roi.stretched(read_crop(self.files), SPACING)
 
 
-@dataclass(frozen=True)
-class Collection:
-    crops: list[Crop]
-    missing: list[str]
-    """Names of labelled crops that have no image, as after a partial download."""
-
-    def split(self, split: Split) -> list[Crop]:
-        return [crop for crop in self.crops if crop.split is split]
-
-
 def read_cbis(folder: Path) -> Collection:
-    """Every labelled crop under `folder`, with no patient in two splits.
+    crops = read_crops(folder)
+    return Collection(
+        examples=[crop for crop in crops if crop.files],
+        classes=CATEGORIES,
+        sources=(_CREDIT,),
+        compared_on=Split.VALIDATION,
+        limits=_LIMITS,
+        missing=tuple(crop.name for crop in crops if not crop.files),
+    )
+
+
+def read_crops(folder: Path) -> list[Crop]:
+    """Every labelled crop, whether or not `folder` has its file, with no patient in two splits.
 
     The official files put 31 test patients in the other kind's training file; their training
     rows are dropped.
@@ -103,7 +93,7 @@ def read_cbis(folder: Path) -> Collection:
     if not label_files:
         raise SetupError(
             f"{folder} holds no CBIS-DDSM label file. Put calc_case_description_train_set.csv "
-            "and the other three beside the images."
+            "and the other three beside the images, or name a table."
         )
     images = find_images(folder)
     crops = [crop for _, path in sorted(label_files.items()) for crop in _read(path, images)]
@@ -116,16 +106,7 @@ def read_cbis(folder: Path) -> Collection:
             f"{folder} holds none of the labelled images. It needs TCIA's download, Kaggle's "
             "csv/ and jpeg/ folders, or a crops/ folder."
         )
-    return Collection(
-        crops=[crop for crop in crops if crop.files],
-        missing=[crop.name for crop in crops if not crop.files],
-    )
-
-
-def training_split(patient: str) -> Split:
-    """Decided by the patient's id alone, so every copy of the data gives the same split."""
-    draw = int.from_bytes(hashlib.sha256(patient.encode()).digest()[:4]) / 2**32
-    return Split.VALIDATION if draw < VALIDATION_SHARE else Split.TRAIN
+    return crops
 
 
 def _read(path: Path, images: dict[str, list[Path]]) -> Iterator[Crop]:
@@ -148,6 +129,8 @@ def _crop(row: dict[str, str], is_test: bool, images: dict[str, list[Path]]) -> 
     side, abnormality = Side(row["left or right breast"]), int(row["abnormality id"])
     subset = f"{lesion_type[:4].title()}-{'Test' if is_test else 'Training'}"
     name = f"{subset}_{patient}_{side.name}_{view}_{abnormality}"
+    pathology = Pathology(row["pathology"].upper())
+    traits = {"density": int(row["breast density"]), "subtlety": int(row["subtlety"])}
     return Crop(
         name=name,
         split=Split.TEST if is_test else training_split(patient),
@@ -156,10 +139,12 @@ def _crop(row: dict[str, str], is_test: bool, images: dict[str, list[Path]]) -> 
         side=side,
         view=view,
         abnormality=abnormality,
-        assessment=int(row["assessment"]),
-        pathology=Pathology(row["pathology"].upper()),
-        density=int(row["breast density"]),
-        subtlety=int(row["subtlety"]),
+        lesion=(patient, side, lesion_type, abnormality),
+        label=int(row["assessment"]),
+        pathology=pathology,
+        malignant=pathology is Pathology.MALIGNANT,
+        biopsied=pathology is not Pathology.BENIGN_WITHOUT_CALLBACK,
+        traits={name: level for name, level in traits.items() if level},  # 0 is "not given"
         descriptors=frozenset(
             f"{column}: {term}"
             for column in _DESCRIPTORS

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from mammorank.datasets import cbis, phantoms
 from mammorank.datasets.cbis_images import read_crop
+from mammorank.datasets.examples import Split
 from mammorank.errors import SetupError
 from mammorank.fields import today
 from mammorank.imaging.roi import Spacing
@@ -67,11 +68,12 @@ def phantom_cases(count: int) -> DemoCases:
 def replay_cases(folder: Path) -> DemoCases:
     """One study for each patient, a day apart. Only the dates are made up."""
     lesions = defaultdict(list)
-    for crop in cbis.read_cbis(folder).split(cbis.Split.TEST):
-        lesions[crop.lesion].append(crop)
+    for crop in cbis.read_crops(folder):
+        if crop.files and crop.split is Split.TEST:
+            lesions[crop.lesion].append(crop)
     if not lesions:
         raise SetupError(f"{folder} holds no CBIS-DDSM test crops. Download the test set.")
-    patients = sorted({patient for patient, *_ in lesions})
+    patients = sorted({views[0].patient for views in lesions.values()})
     dates = {patient: _REPLAY_BEGINS + timedelta(days=n) for n, patient in enumerate(patients)}
     return DemoCases(
         banner="Demonstration: the CBIS-DDSM test set (Lee et al., CC BY 3.0), with made-up dates.",
@@ -117,6 +119,6 @@ def _replayed(views: list[cbis.Crop], exam_date: date) -> DemoLesion:
         indication=None,
         views={view.view: partial(read_crop, view.files) for view in views},
         reader="DDSM radiologists",
-        read=max(view.assessment for view in views),
+        read=max(view.label for view in views),
         diagnosis=next((each.value for each in biopsied if each in found), None),
     )

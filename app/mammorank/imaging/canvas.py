@@ -2,14 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field, model_validator
 
-from mammorank.imaging.roi import Box, Roi
+from mammorank.imaging.roi import Box, Roi, Spacing
 from mammorank.terms import LesionType
 
 CONTEXT_WIDTH = 5
@@ -28,6 +28,9 @@ class Canvas(BaseModel, frozen=True, extra="forbid"):
     """Pad to a square of this many ROI pixels. None pads to the ROI's own longer side."""
     speck_gain: float = Field(default=0.0, ge=0)
     """Weight of the local peaks added to the third channel, so that specks survive scaling."""
+    upright: bool = False
+    """Flip the ROI so that its weight lies down and to the right. However an image was hung,
+    mirrored or upside down, it then gives the same input."""
 
     @model_validator(mode="after")
     def _crop_fits_the_padding(self) -> Self:
@@ -36,45 +39,55 @@ class Canvas(BaseModel, frozen=True, extra="forbid"):
         return self
 
 
+class Framing(NamedTuple):
+    kept: Box
+    """The part of the ROI that the canvas shows."""
+    placed: Box
+    """Where that part lies on the canvas."""
+
+
 @dataclass(frozen=True, eq=False)
 class NetworkInput:
     image: NDArray[np.float32]
     """(3, size, size). Tissue has mean 0 and deviation 1 at full resolution; padding is 0."""
     context: NDArray[np.float32]
     """(5,): log longer side, log shorter side, size is known, is calcification, is mass."""
-    kept: Box
-    """The part of the ROI that the image shows."""
-    placed: Box
-    """Where that part lies on the canvas."""
 
 
 def prepare(roi: Roi, canvas: Canvas, lesion_type: LesionType | None = None) -> NetworkInput:
     """Centre-crop, standardise, scale and pad evenly."""
-    rows, columns = roi.pixels.shape
-    limit = canvas.crop_to or max(rows, columns)
-    kept = _centred(min(columns, limit), min(rows, limit), columns, rows)
-    shown = roi.crop(kept)
-    placed = _placement(shown, canvas)
-
-    standard = _standardise(shown)
-    grey = _scale(standard, placed)
+    kept, placed = frame(roi.pixels.shape, roi.spacing, canvas)
+    standard = _standardise(roi.part(_flips(roi, canvas)).part(kept.slices))
+    grey = scale(standard, placed)
     image = np.zeros((3, canvas.size, canvas.size), np.float32)
     image[:, *placed.slices] = grey
     if canvas.speck_gain:
         image[2, *placed.slices] += canvas.speck_gain * _specks(standard, grey, placed)
-    return NetworkInput(image, _context(roi, lesion_type), kept, placed)
+    return NetworkInput(image, context(roi.size_mm, lesion_type))
+
+
+def frame(shape: tuple[int, ...], spacing: Spacing | None, canvas: Canvas) -> Framing:
+    """The ROI keeps its shape at the breast, even when pixels are not square."""
+    rows, columns = shape[:2]
+    limit = canvas.crop_to or max(rows, columns)
+    kept = _centred(min(columns, limit), min(rows, limit), columns, rows)
+    y, x = spacing or (1.0, 1.0)
+    width, height = kept.width * x / max(x, y), kept.height * y / max(x, y)
+    zoom = canvas.size / (canvas.pad_to or max(width, height))
+    sides = max(1, round(width * zoom)), max(1, round(height * zoom))
+    return Framing(kept, _centred(*sides, canvas.size, canvas.size))
 
 
 def over_roi(grid: NDArray[np.float32], roi: Roi, canvas: Canvas, side: int) -> NDArray[np.float32]:
     """A map of the canvas as a map of the ROI, `side` pixels square. Zero where the ROI was cut."""
-    prepared, (rows, columns) = prepare(roi, canvas), roi.pixels.shape
-    on_canvas = cv2.resize(grid, (canvas.size, canvas.size))[prepared.placed.slices]
-    x, y, width, height = prepared.kept
+    rows, columns = roi.pixels.shape
+    (x, y, width, height), placed = frame(roi.pixels.shape, roi.spacing, canvas)
+    on_canvas = cv2.resize(grid, (canvas.size, canvas.size))[placed.slices]
     kept = Box(
         x * side // columns, y * side // rows, width * side // columns, height * side // rows
     )
     spread = np.zeros((side, side), np.float32)
-    spread[kept.slices] = cv2.resize(on_canvas, kept[2:])
+    spread[_flips(roi, canvas)][kept.slices] = cv2.resize(on_canvas, kept[2:])
     return spread
 
 
@@ -82,15 +95,15 @@ def _centred(width: int, height: int, outer_width: int, outer_height: int) -> Bo
     return Box((outer_width - width) // 2, (outer_height - height) // 2, width, height)
 
 
-def _placement(roi: Roi, canvas: Canvas) -> Box:
-    """Where the ROI goes, keeping its shape at the breast even when pixels are not square."""
-    rows, columns = roi.pixels.shape
-    y, x = roi.spacing or (1.0, 1.0)
-    width, height = columns * x / max(x, y), rows * y / max(x, y)
-    zoom = canvas.size / (canvas.pad_to or max(width, height))
-    return _centred(
-        max(1, round(width * zoom)), max(1, round(height * zoom)), canvas.size, canvas.size
-    )
+def _flips(roi: Roi, canvas: Canvas) -> tuple[slice, slice]:
+    """Sums of whole numbers, so that a mirror image tips exactly the other way."""
+
+    def flip(axis: int) -> slice:
+        sums = roi.pixels.sum(1 - axis, np.uint32).astype(np.int64)
+        tipping = sums @ np.arange(1 - len(sums), len(sums), 2)
+        return slice(None, None, -1 if tipping < 0 else 1)
+
+    return (flip(0), flip(1)) if canvas.upright else (slice(None), slice(None))
 
 
 def _standardise(roi: Roi) -> NDArray[np.float32]:
@@ -104,8 +117,8 @@ def _standardise(roi: Roi) -> NDArray[np.float32]:
     return standard
 
 
-def _scale(image: NDArray[np.float32], placed: Box) -> NDArray[np.float32]:
-    shrinking = placed.width * placed.height < image.size
+def scale(image: NDArray[np.float32], placed: Box) -> NDArray[np.float32]:
+    shrinking = placed.width * placed.height < image.shape[0] * image.shape[1]
     method = cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
     return np.asarray(cv2.resize(image, (placed.width, placed.height), interpolation=method))
 
@@ -116,16 +129,18 @@ def _specks(
     """How far the brightest point under each canvas pixel stands above its surroundings."""
     rows, columns = standard.shape
     cell = [2 * round(ratio / 2) + 1 for ratio in (rows / placed.height, columns / placed.width)]
-    peaks = _scale(np.asarray(cv2.dilate(standard, np.ones(cell, np.uint8))), placed)
+    peaks = scale(np.asarray(cv2.dilate(standard, np.ones(cell, np.uint8))), placed)
     peaks -= cv2.GaussianBlur(grey, (0, 0), _SPECK_BACKGROUND_SIGMA)
     # Grain lifts every peak alike, by an amount that depends on the detector and not the lesion.
     peaks -= peaks.mean()
     return peaks
 
 
-def _context(roi: Roi, lesion_type: LesionType | None) -> NDArray[np.float32]:
+def context(
+    size_mm: tuple[float, float] | None, lesion_type: LesionType | None
+) -> NDArray[np.float32]:
     size = [0.0, 0.0, 0.0]
-    if roi.size_mm:
-        sides = sorted(roi.size_mm, reverse=True)
+    if size_mm:
+        sides = sorted(size_mm, reverse=True)
         size = [*(math.log(side / _TYPICAL_SIDE_MM) for side in sides), 1.0]
     return np.array([*size, *(lesion_type == each for each in LesionType)], np.float32)

@@ -31,7 +31,9 @@ def brightness(stored: Pixels, dataset: Dataset) -> NDArray[np.float32]:
     A VOI LUT comes before a window, and the first of several before the rest.
     """
     if stored.ndim == 3:
-        return _grey(stored)
+        if is_colour(stored):
+            raise colour()
+        return np.asarray(stored.mean(-1, np.float32))
     levels = _voi(_modality(stored.astype(np.float32), dataset), dataset)
     # INVERSE beside MONOCHROME1 says the same thing twice.
     if (
@@ -44,13 +46,10 @@ def brightness(stored: Pixels, dataset: Dataset) -> NDArray[np.float32]:
     return levels
 
 
-def _grey(rgb: Pixels) -> NDArray[np.float32]:
+def is_colour(rgb: Pixels) -> bool:
     noise = _CHROMA_NOISE * 256 ** (rgb.itemsize - 1)
     red, green, blue = np.moveaxis(rgb, -1, 0).astype(np.float32)
-    if np.mean(np.maximum(abs(red - green), abs(blue - green)) > noise) > _COLOURED_SHARE:
-        raise colour()
-    grey: NDArray[np.float32] = (red + green + blue) / 3
-    return grey
+    return bool(np.mean(np.maximum(abs(red - green), abs(blue - green)) > noise) > _COLOURED_SHARE)
 
 
 def colour() -> Refusal:

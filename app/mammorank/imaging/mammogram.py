@@ -42,7 +42,7 @@ class Mammogram:
     def roi(self, box: Box | None = None, spacing: Spacing | None = None) -> Roi:
         """The ROI in `box`, or all of a crop. A given `spacing` comes before the file's."""
         with refusing_damage():
-            spacing = _plausible(spacing or self._spacing())
+            spacing = _plausible(spacing or spacing_at_the_breast(self._dataset))
             stored = self._stored_in(box or self._all_of_a_crop(spacing))
             padding = greyscale.padding(stored, self._dataset)
             if padding is not None and 1 - padding.mean() < _MIN_TISSUE_SHARE:
@@ -96,16 +96,6 @@ class Mammogram:
             )
         return self._stored[box.slices]
 
-    def _spacing(self) -> Spacing | None:
-        """At the breast. A PixelSpacing equal to the detector's has not been calibrated."""
-        calibrated, detector = (
-            _pair(self._dataset, keyword) for keyword in ("PixelSpacing", "ImagerPixelSpacing")
-        )
-        if not detector or (calibrated and not np.allclose(calibrated, detector, rtol=1e-3)):
-            return calibrated
-        factor = float(first(self._dataset, "EstimatedRadiographicMagnificationFactor", 0)) or 1
-        return Spacing(detector.y / factor, detector.x / factor)
-
     def _all_of_a_crop(self, spacing: Spacing | None) -> Box:
         y, x = spacing or _FINEST_USUAL_SPACING
         width, height = self.frame.width * x, self.frame.height * y
@@ -121,6 +111,15 @@ class Mammogram:
             f"this is a whole mammogram ({size}). "
             "Send box=x,y,width,height around the lesion, or a cropped image.",
         )
+
+
+def spacing_at_the_breast(dataset: Dataset) -> Spacing | None:
+    """A PixelSpacing equal to the detector's has not been calibrated."""
+    calibrated, detector = _pair(dataset, "PixelSpacing"), _pair(dataset, "ImagerPixelSpacing")
+    if not detector or (calibrated and not np.allclose(calibrated, detector, rtol=1e-3)):
+        return calibrated
+    factor = float(first(dataset, "EstimatedRadiographicMagnificationFactor", 0)) or 1
+    return Spacing(detector.y / factor, detector.x / factor)
 
 
 def _pair(dataset: Dataset, keyword: str) -> Spacing | None:

@@ -83,6 +83,6 @@ class Roi:
         """Changes with the image's window or polarity, even when its stored values do not."""
         return hashlib.sha256(np.ascontiguousarray(self.pixels, "<u2").data).hexdigest()
 
-    def crop(self, box: Box) -> "Roi":
-        padding = None if self.padding is None else self.padding[box.slices]
-        return Roi(self.pixels[box.slices], self.spacing, padding)
+    def part(self, slices: tuple[slice, slice]) -> "Roi":
+        padding = None if self.padding is None else self.padding[slices]
+        return Roi(self.pixels[slices], self.spacing, padding)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib.metadata import distribution
 from pathlib import Path
@@ -16,6 +17,7 @@ from mammorank.scoring.rule import Part, Rule
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 NETWORK = "model.onnx"
+FINGERPRINT = 12
 
 
 class CategoryMalignancy(Part, frozen=True):
@@ -46,6 +48,9 @@ class Manifest(Part, frozen=True):
     """Measured on the validation patients."""
     provenance: dict[str, Any]
     """The data and the config that made it."""
+    fitted_on: str = Field(default="", pattern="^[0-9a-f ]*$")
+    """The `fingerprints` of the ROIs that made it. An audit of a candidate leaves out their
+    patients."""
 
 
 class ModelIdentity(BaseModel, frozen=True):
@@ -71,6 +76,11 @@ class Bundle:
 
 def sha256_of(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
+
+
+def fingerprints(hashes: Iterable[str]) -> str:
+    """The start of each ROI's SHA-256, which says nothing to someone who lacks the ROI."""
+    return " ".join(sorted({each[:FINGERPRINT] for each in hashes}))
 
 
 def default_folder() -> Path:

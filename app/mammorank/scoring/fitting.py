@@ -10,7 +10,7 @@ from scipy import optimize, special
 
 from mammorank.errors import SetupError
 from mammorank.scoring.bundle import CategoryMalignancy
-from mammorank.scoring.metrics import exact_interval
+from mammorank.scoring.metrics import exact_interval, threshold_catching
 from mammorank.scoring.rule import (
     MalignancyRule,
     ProbabilityRule,
@@ -26,14 +26,14 @@ SENSITIVITY = 0.95
 
 @dataclass(frozen=True)
 class Case:
-    """One scored view whose truth is known."""
+    """One scored view, with as much of its truth as is known."""
 
     scores: Scores
     lesion: tuple[Hashable, ...]
     """Equal for the views of one lesion. It begins with the patient."""
-    lesion_type: LesionType
-    birads: int
-    malignant: bool
+    lesion_type: LesionType | None
+    birads: int | None
+    malignant: bool | None
 
 
 def fit_rule(
@@ -68,8 +68,8 @@ def fuse_views(cases: Sequence[Case]) -> list[Case]:
             fuse([view.scores for view in views]),
             lesion,
             views[0].lesion_type,
-            max(view.birads for view in views),
-            any(view.malignant for view in views),
+            max((view.birads for view in views if view.birads is not None), default=None),
+            max((view.malignant for view in views if view.malignant is not None), default=None),
         )
         for lesion, views in lesions.items()
     ]
@@ -81,7 +81,8 @@ def category_malignancy(
     """Counted by lesion: two views of one cancer are not two pieces of evidence."""
     outcomes: dict[int, list[bool]] = {category: [] for category in CATEGORIES}
     for lesion in fuse_views(held_out):
-        outcomes[rule.decide(lesion.scores).birads].append(lesion.malignant)
+        if lesion.malignant is not None:
+            outcomes[rule.decide(lesion.scores).birads].append(lesion.malignant)
     return {
         category: CategoryMalignancy(
             rate=sum(each) / len(each) if each else None,
@@ -101,7 +102,7 @@ def _projection(graded: Sequence[Case], training: Sequence[Case]) -> ProjectionR
         raise SetupError("The OHPLall centroids do not rise with the category. Train for longer.")
     # Absolute error is the sum of the errors at each boundary, so each cut is fitted alone.
     scores = [case.scores.projection for case in graded]
-    fits = [_logistic(scores, [case.birads >= k for case in graded]) for k in CATEGORIES[1:]]
+    fits = [_logistic(scores, [(case.birads or 0) >= k for case in graded]) for k in CATEGORIES[1:]]
     cuts = np.maximum.accumulate([-offset / scale for scale, offset in fits])
     return ProjectionRule.model_validate({"centroids": centroids, "cuts": cuts.tolist()})
 
@@ -116,17 +117,19 @@ def _probabilities(graded: Sequence[Case]) -> ProbabilityRule:
 
 def _malignancy(cases: Sequence[Case], told_less: Sequence[Sequence[Case]]) -> MalignancyRule:
     """The highest threshold that catches 95% of each kind's cancers, by view and by lesion."""
+    cases = [case for case in cases if case.malignant is not None]
     if len({case.malignant for case in cases}) < 2:
         raise SetupError("The validation patients need both cancers and benign lesions.")
     logits = [case.scores.malignancy_logit for case in cases]
-    scale, offset = _logistic(logits, [case.malignant for case in cases])
+    scale, offset = _logistic(logits, [bool(case.malignant) for case in cases])
     rule = MalignancyRule(scale=scale, offset=offset, threshold=1)
     limits = []
     for group in (cases, *told_less, *map(fuse_views, (cases, *told_less))):
-        for kind in LesionType:
+        for kind in (*LesionType, None):
             cancers = [c.scores for c in group if c.malignant and c.lesion_type is kind]
-            if ranked := sorted(s.malignancy_logit or 0.0 for s in cancers):
-                limits.append(ranked[int(len(ranked) * (1 - SENSITIVITY))])
+            if cancers:
+                scores = np.array([each.malignancy_logit for each in cancers])
+                limits.append(threshold_catching(scores, SENSITIVITY))
     return rule.model_copy(update={"threshold": rule.calibrate(min(limits))})
 
 

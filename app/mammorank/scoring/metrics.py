@@ -32,10 +32,24 @@ def auc(malignant: ArrayLike, score: ArrayLike) -> float:
     return float((below + not_above).mean() / (2 * others.size))
 
 
+def tnr_at_tpr(positive: ArrayLike, score: ArrayLike, rate: float = 0.95) -> float:
+    """The true-negative rate at the highest threshold that catches `rate` of the positives."""
+    truth, scores = np.asarray(positive, bool), np.asarray(score, float)
+    if truth.all() or not truth.any():
+        return np.nan
+    return float(np.mean(scores[~truth] < threshold_catching(scores[truth], rate)))
+
+
+def threshold_catching(scores: ArrayLike, rate: float) -> float:
+    """The highest score that `rate` of these reach."""
+    ranked = np.sort(np.asarray(scores, float))
+    return float(ranked[int(len(ranked) * (1 - rate) + 1e-9)])
+
+
 def calibration_error(malignant: ArrayLike, probability: ArrayLike, bins: int = 10) -> float:
     """Expected calibration error over bins of equal width."""
     p = np.asarray(probability, float)
-    if np.isnan(p).any():
+    if not p.size or np.isnan(p).any():
         return np.nan
     gaps = np.bincount(np.minimum(p * bins, bins - 1).astype(int), np.asarray(malignant) - p)
     return float(np.abs(gaps).sum() / len(p))

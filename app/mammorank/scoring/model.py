@@ -1,6 +1,5 @@
 """A loaded bundle: ROI in, scores out."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mammorank.errors import Code, Refusal, SetupError
-from mammorank.imaging.canvas import prepare
+from mammorank.imaging.canvas import frame, prepare
 from mammorank.imaging.roi import Roi
 from mammorank.scoring.bundle import read_bundle
 from mammorank.scoring.rule import Scores
@@ -35,8 +34,8 @@ class Model:
         self._check_self()
 
     def score(self, roi: Roi, lesion_type: LesionType | None = None) -> Scored:
-        prepared = prepare(roi, self.manifest.canvas, lesion_type)
-        outputs = self._session.run(prepared)
+        canvas = self.manifest.canvas
+        outputs = self._session.run(prepare(roi, canvas, lesion_type))
         if not all(np.isfinite(output).all() for output in outputs.values()):
             raise _not_tissue()
         if outputs.get("tissue_margin", 0) < 0:
@@ -46,7 +45,7 @@ class Model:
         if roi.spacing is None:
             warnings.append("The pixel spacing is unknown, so the lesion's size was not used.")
         rows, columns = roi.pixels.shape
-        _, _, width, height = prepared.kept
+        _, _, width, height = frame(roi.pixels.shape, roi.spacing, canvas).kept
         if (width, height) != (columns, rows):
             warnings.append(
                 f"The model saw only the central {width} × {height} of {columns} × {rows} pixels."
@@ -62,11 +61,6 @@ class Model:
                     f"The model does not give its recorded {name} on this {self.device} device. "
                     "Install the versions in constraints.txt, or choose another MAMMORANK_DEVICE."
                 )
-
-
-def cores() -> int:
-    """How many ROIs this process can usefully score at once."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _not_tissue() -> Refusal:

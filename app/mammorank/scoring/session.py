@@ -26,10 +26,8 @@ class Session:
     """Safe to share between threads. Each call takes one core, and releases the GIL."""
 
     def __init__(self, network: bytes, device: Device = "cpu") -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # a pool's idle threads spin and starve the web server
-        self._session = (device != "cpu" and _on_cuda(network, options)) or (
-            onnxruntime.InferenceSession(network, options, ["CPUExecutionProvider"])
+        self._session = (device != "cpu" and _on_cuda(network)) or (
+            onnxruntime.InferenceSession(network, _options(), ["CPUExecutionProvider"])
         )
         self.device = "cuda" if _CUDA in self._session.get_providers() else "cpu"
         if device == "cuda" and self.device != "cuda":
@@ -56,7 +54,20 @@ def check_input(canvas: Canvas) -> NetworkInput:
     return prepare(Roi.stretched(pattern, Spacing(0.05, 0.05)), canvas)
 
 
-def _on_cuda(network: bytes, options: Any) -> Any:
+def _options() -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # a pool's idle threads spin and starve the web server
+    return options
+
+
+def cuda_options() -> Any:
+    """CUDA has no integer product for these layers, so their weights become floats on loading."""
+    options = _options()
+    options.add_session_config_entry("session.disable_quant_qdq", "1")
+    return options
+
+
+def _on_cuda(network: bytes) -> Any:
     """A session that tries CUDA first, or None. The GPU build lists CUDA on any machine."""
     if _CUDA not in onnxruntime.get_available_providers():
         return None
@@ -65,6 +76,8 @@ def _on_cuda(network: bytes, options: Any) -> Any:
         ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
         onnxruntime.preload_dlls()
         providers = [(_CUDA, {"use_tf32": "0"}), "CPUExecutionProvider"]
-        return onnxruntime.InferenceSession(network, options, providers, enable_fallback=False)
+        return onnxruntime.InferenceSession(
+            network, cuda_options(), providers, enable_fallback=False
+        )
     except Exception:  # the runtime's errors share no other base class
         return None

@@ -27,6 +27,8 @@ class Layout(NamedTuple):
     """For each field, a regular expression for its headings without case, spaces or marks."""
     required: Sequence[set[str]]
     """A header has all the fields of one of these sets."""
+    keep_others: bool = False
+    """Also give each other column that has a heading, as "column 3"."""
 
 
 class Row(NamedTuple):
@@ -90,7 +92,8 @@ def _sheets(data: bytes, layout: Layout) -> Iterator[Iterator[Row]]:
     for number, sheet in enumerate(workbook.worksheets, 1):
         sheet.reset_dimensions()  # some writers understate them, which would drop rows
         cells = islice(sheet.iter_rows(), MAX_ROWS)
-        lines = enumerate(([_shown(cell) for cell in row[:_MAX_COLUMNS]] for row in cells), 1)
+        width = None if layout.keep_others else _MAX_COLUMNS
+        lines = enumerate(([_shown(cell) for cell in row[:width]] for row in cells), 1)
         if header := _header(lines, layout):
             place = f"sheet {number}, row" if len(workbook.worksheets) > 1 else "row"
             yield _body(lines, header, place, ragged_is_fault=False)
@@ -121,6 +124,9 @@ def _header(lines: Iterator[tuple[int, Sequence[str]]], layout: Layout) -> _Head
         }
         if any(all(found[field] for field in fields) for fields in layout.required):
             columns = {field: _one(field, at, headings) for field, at in found.items() if at}
+            for at, cell in enumerate(cells if layout.keep_others else ()):
+                if cell.strip() and not any(at in each for each in found.values()):
+                    columns[f"column {at + 1}"] = at
             return _Header(columns, cells)
     return None
 
@@ -143,6 +149,8 @@ def _body(
     for number, cells in lines:
         if not "".join(cells).strip() or cells == header.cells:
             continue
+        if not ragged_is_fault:  # a worksheet leaves out a row's last cells if they are empty
+            cells = [*cells, *[""] * (width - len(cells))]
         row = {
             field: normalize("NFKC", cells[at]).strip()
             for field, at in header.columns.items()

@@ -5,7 +5,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from prometheus_client import CollectorRegistry, ProcessCollector
 
-from mammorank.scoring.model import cores
+from mammorank.scoring.cores import cores
 from mammorank.service import Service
 from mammorank.terms import NOTICE
 from mammorank.web import (

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from mammorank.terms import NOTICE, LesionType
+from mammorank.terms import NOTICE
 from mammorank_training.evaluation import plots, tables
 from mammorank_training.evaluation.figures import RESAMPLES
 from mammorank_training.evaluation.trial import Trial
@@ -16,7 +16,7 @@ def headline_table(trial: Trial) -> str:
         f"{trial.model.identity.label} scored {len(trial.cases)} of the {len(trial.crops)} "
         f"{trial.split} crops."
     )
-    return "\n\n".join([scored, *(tables.headline(trial, kind) for kind in LesionType)])
+    return "\n\n".join([scored, *(tables.headline(trial, kind) for kind in trial.answers.kinds())])
 
 
 def write_card(trial: Trial, folder: Path, not_tissue: Sequence[Path]) -> None:

@@ -7,12 +7,18 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from mammorank.datasets.examples import Example
 from mammorank.scoring import metrics
 from mammorank.scoring.fitting import Case, fuse_views
-from mammorank.scoring.rule import Rule
-from mammorank.terms import BIOPSY_LINE, CATEGORIES, LesionType
+from mammorank.scoring.rule import Rule, Scores
+from mammorank.terms import BIOPSY_LINE, CATEGORIES
 
 RESAMPLES = 2000
+UNTYPED = "untyped"
+
+
+def case_of(example: Example, scores: Scores) -> Case:
+    return Case(scores, example.lesion, example.lesion_type, example.label, example.malignant)
 
 
 @dataclass(frozen=True)
@@ -22,7 +28,10 @@ class Answers:
     patient: NDArray[np.str_]
     kind: NDArray[np.str_]
     assessed: NDArray[np.int_]
+    """−1 where there is no assessment."""
     malignant: NDArray[np.bool_]
+    benign: NDArray[np.bool_]
+    """Neither is true where there is no pathology."""
     birads: NDArray[np.int_]
     suspicion: NDArray[np.float64]
     """The malignancy probability, or whatever stands for it in an AUC."""
@@ -37,9 +46,10 @@ class Answers:
         ]
         return cls(
             patient=np.array([case.lesion[0] for case in cases], str),
-            kind=np.array([case.lesion_type for case in cases], str),
-            assessed=np.array([case.birads for case in cases], int),
-            malignant=np.array([case.malignant for case in cases], bool),
+            kind=np.array([case.lesion_type or UNTYPED for case in cases], str),
+            assessed=np.array([-1 if case.birads is None else case.birads for case in cases], int),
+            malignant=np.array([case.malignant is True for case in cases], bool),
+            benign=np.array([case.malignant is False for case in cases], bool),
             birads=np.array([decision.birads for decision in decisions], int),
             suspicion=np.array([decision.malignancy_probability for decision in decisions], float),
             nearest=np.array(nearest, float),
@@ -51,7 +61,13 @@ class Answers:
     def __len__(self) -> int:
         return len(self.patient)
 
-    def graded(self, kind: LesionType | None = None) -> Self:
+    def kinds(self) -> list[str]:
+        return sorted(set(self.kind.tolist()))
+
+    def proved(self) -> Self:
+        return self[self.malignant | self.benign]
+
+    def graded(self, kind: str | None = None) -> Self:
         """Those assessed 2 to 5, as in the paper."""
         return self[np.isin(self.assessed, CATEGORIES) & ((self.kind == kind) | (kind is None))]
 
@@ -72,11 +88,13 @@ FIGURES: dict[str, Figure] = {
     "mze": lambda a: metrics.mze(a.assessed, a.birads),
     "mae": lambda a: metrics.mae(a.assessed, a.birads),
     "qwk": lambda a: metrics.qwk(a.assessed, a.birads),
-    "auc": lambda a: metrics.auc(a.malignant, a.suspicion),
+    "auc": lambda a: metrics.auc(a.proved().malignant, a.proved().suspicion),
     "sensitivity": lambda a: _share(a.birads[a.malignant] >= BIOPSY_LINE),
-    "specificity": lambda a: _share(a.birads[~a.malignant] < BIOPSY_LINE),
+    "specificity": lambda a: _share(a.birads[a.benign] < BIOPSY_LINE),
     "nearest_centroid_mae": lambda a: metrics.mae(a.assessed, a.nearest),
-    "calibration_error": lambda a: metrics.calibration_error(a.malignant, a.suspicion),
+    "calibration_error": lambda a: metrics.calibration_error(
+        a.proved().malignant, a.proved().suspicion
+    ),
 }
 
 
@@ -88,8 +106,9 @@ def figures_by_kind(rule: Rule, cases: Sequence[Case]) -> dict[str, float | None
     """Keyed as "mass_mae" for one view and "mass_fused_mae" for a lesion's views together."""
     found: dict[str, float] = {}
     for infix, group in (("", cases), ("fused_", fuse_views(cases))):
-        for kind in LesionType:
-            answers = Answers.of(rule, group).graded(kind)
+        every = Answers.of(rule, group)
+        for kind in every.kinds():
+            answers = every.graded(kind)
             found |= {f"{kind}_{infix}{name}": measure(name, answers) for name in FIGURES}
     return {name: None if np.isnan(value) else round(value, 4) for name, value in found.items()}
 

@@ -8,25 +8,28 @@ from matplotlib.figure import Figure
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import confusion_matrix, roc_curve
 
-from mammorank.terms import CATEGORIES, LesionType
+from mammorank.terms import CATEGORIES
 from mammorank_training.evaluation.figures import Answers
 
 _BLUE, _GREY = "#1f5f99", "#6b7680"
 
 
 def draw(answers: Answers, path: Path) -> None:
-    figure = Figure((10, 6.4), layout="constrained")
-    for kind, (confusion, roc, calibration) in zip(LesionType, figure.subplots(2, 3), strict=True):
+    kinds = answers.kinds()
+    figure = Figure((10, 3.2 * len(kinds)), layout="constrained")
+    rows = figure.subplots(len(kinds), 3, squeeze=False)
+    for kind, (confusion, roc, calibration) in zip(kinds, rows, strict=True):
         graded = answers.graded(kind)
         if len(graded):
             _confusion(confusion, graded, kind)
+        graded = graded.proved()
         if len(set(graded.malignant)) == 2 and not np.isnan(graded.suspicion).any():
             _roc(roc, graded)
             _calibration(calibration, graded)
     figure.savefig(path, dpi=100, metadata={"Software": None})
 
 
-def _confusion(axes: Axes, answers: Answers, kind: LesionType) -> None:
+def _confusion(axes: Axes, answers: Answers, kind: str) -> None:
     counts = confusion_matrix(answers.assessed, answers.birads, labels=CATEGORIES)
     axes.imshow(counts, cmap="Blues", extent=(1.5, 5.5, 5.5, 1.5))
     for (row, column), count in np.ndenumerate(counts):

@@ -7,9 +7,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from mammorank.datasets.cbis import SPACING
 from mammorank.imaging.canvas import over_roi
-from mammorank.imaging.roi import Roi, Spacing
+from mammorank.imaging.roi import WHITE, Roi, Spacing
 from mammorank.scoring.model import Model
 from mammorank_training.evaluation.trial import Change, Sent, score
 from mammorank_training.strangers import KINDS, read_strangers, stranger
@@ -19,19 +18,19 @@ _BLANKED_SHARE = 0.1
 
 
 def _inverted(sent: Sent) -> Sent:
-    return sent._replace(pixels=~sent.pixels, photometric="MONOCHROME1")
+    padding = None if sent.padding is None else WHITE - sent.padding
+    return sent._replace(pixels=~sent.pixels, padding=padding, photometric="MONOCHROME1")
 
 
 def _dimmed(sent: Sent) -> Sent:
-    level = sent.pixels / np.iinfo(sent.pixels.dtype).max
-    return sent._replace(pixels=np.rint(200 + 2500 * level).astype(np.uint16))
+    pixels = np.rint(200 + 2500 / WHITE * sent.pixels).astype(np.uint16)
+    return sent._replace(pixels=pixels, padding=None if sent.padding is None else 200)
 
 
 def _resampled(sent: Sent) -> Sent:
     halved = cv2.resize(sent.pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return sent._replace(
-        pixels=np.asarray(halved, sent.pixels.dtype), spacing=Spacing(2 * SPACING.y, 2 * SPACING.x)
-    )
+    spacing = sent.spacing and Spacing(2 * sent.spacing.y, 2 * sent.spacing.x)
+    return sent._replace(pixels=np.asarray(halved, sent.pixels.dtype), spacing=spacing)
 
 
 def _trimmed(before: float, after: float) -> Change:
@@ -52,7 +51,7 @@ CHANGES: dict[str, Change] = {
     "Saved as MONOCHROME1": _inverted,
     "Dimmed to 12 bits": _dimmed,
     "Mirrored": lambda sent: sent._replace(pixels=sent.pixels[:, ::-1]),
-    "Resampled to 94 µm": _resampled,
+    "Pixels twice as wide (94 µm for CBIS-DDSM)": _resampled,
     "Box 10% tighter": _trimmed(0.05, 0.05),
     "Box off-centre (15% cut from two sides)": _trimmed(0.15, 0),
     "Box 1.5× looser (edges reflected)": _loosened,

@@ -5,12 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from mammorank.datasets.cbis import SPACING, Pathology
+from mammorank.scoring.cores import in_parallel
 from mammorank.scoring.fitting import fuse_views
 from mammorank.terms import BIOPSY_LINE, CATEGORIES, LesionType
 from mammorank_training.evaluation import stress
 from mammorank_training.evaluation.figures import Answers, interval, measure
-from mammorank_training.evaluation.trial import Sent, Trial, as_sent, in_parallel, score
+from mammorank_training.evaluation.markdown import table
+from mammorank_training.evaluation.trial import Sent, Trial, as_sent, score
 
 _SHOWN = ("mze", "mae", "qwk", "auc", "sensitivity", "specificity")
 _HEADINGS = ("MZE", "MAE", "QWK", "AUC", "Sensitivity", "Specificity")
@@ -24,12 +25,7 @@ _PAPER_MALIGNANT = ("12.5%", "48.3%", "38.8%", "92.9%")
 _PAPER_ZEROS = ("2/2", "8/14", "16/42", "7/13")
 
 
-def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [columns, ["---"] * len(columns), *rows]
-    return "\n".join(f"| {' | '.join(map(_cell, line))} |" for line in lines)
-
-
-def headline(trial: Trial, kind: LesionType) -> str:
+def headline(trial: Trial, kind: str) -> str:
     one = trial.answers.graded(kind)
     both = Answers.of(trial.rule, fuse_views(list(trial.cases.values()))).graded(kind)
     rows: list[Sequence[object]] = [
@@ -42,16 +38,16 @@ def headline(trial: Trial, kind: LesionType) -> str:
         ("Always 4", one.instead(np.full(len(one), 4)), _SHOWN),
     ):
         rows.append([title, *(measure(name, answers) if name in names else "" for name in _SHOWN)])
-    if kind is LesionType.CALCIFICATION:
+    if kind == LesionType.CALCIFICATION:
         rows += [[title, *figures, "", "", "", ""] for title, figures in _PAPER_MEANS.items()]
     return table([f"{kind.capitalize()}", *_HEADINGS], rows)
 
 
 def paired(trial: Trial) -> str:
     """A verdict only where the paired interval leaves out zero."""
-    biopsied = np.array([c.pathology is not Pathology.BENIGN_WITHOUT_CALLBACK for c in trial.cases])
+    biopsied = np.array([crop.biopsied for crop in trial.cases])
     rows = []
-    for kind in LesionType:
+    for kind in trial.answers.kinds():
         model, sized = trial.answers.graded(kind), trial.size_only.graded(kind)
         sampled = trial.answers[biopsied].graded(kind)
         readers = model.instead(model.assessed)
@@ -103,31 +99,27 @@ def by_category(trial: Trial) -> str:
 def heads(trial: Trial) -> str:
     rows = [
         [
-            title,
+            (kind or "all").capitalize(),
             measure("nearest_centroid_mae", answers),
             _fraction(answers.nearest == answers.birads),
             measure("calibration_error", answers),
         ]
-        for title, kind in (
-            ("Calcification", LesionType.CALCIFICATION),
-            ("Mass", LesionType.MASS),
-            ("Both", None),
-        )
+        for kind in (*trial.answers.kinds(), None)
         if len(answers := trial.answers.graded(kind))
     ]
     return table(["", "Nearest-centroid MAE", "It agrees with `birads`", "Calibration error"], rows)
 
 
 def subgroups(trial: Trial) -> str:
-    longer_side = trial.shapes.max(1) * SPACING.x
+    longer_side = trial.sizes.max(1)
     groups = {
         f"Crop {low} to {high} mm".replace("to inf mm", "mm or more"): (low <= longer_side)
         & (longer_side < high)
         for low, high in _SIZE_BANDS_MM
     }
-    for name, levels in (("density", range(1, 5)), ("subtlety", range(1, 6))):
-        values = np.array([getattr(crop, name) for crop in trial.cases])
-        groups |= {f"{name.capitalize()} {level}": values == level for level in levels}
+    for name, level in sorted({trait for crop in trial.cases for trait in crop.traits.items()}):
+        members = [crop.traits.get(name) == level for crop in trial.cases]
+        groups[f"{name.capitalize()} {level}"] = np.array(members)
     rows = [
         [title, len(answers), *_by_kind(answers)]
         for title, members in groups.items()
@@ -167,8 +159,8 @@ def refusals(trial: Trial, folders: Sequence[Path]) -> str:
 def evidence(trial: Trial) -> str:
     found = in_parallel(lambda crop: stress.blanking(trial.model, as_sent(crop)), trial.cases)
     rows = []
-    for kind in LesionType:
-        pairs = [m for c, m in zip(trial.cases, found, strict=True) if m and c.lesion_type is kind]
+    for kind in trial.answers.kinds():
+        pairs = [m for k, m in zip(trial.answers.kind, found, strict=True) if m and k == kind]
         if pairs:
             marked, elsewhere = np.array(pairs).T
             rows.append([kind, marked.mean(), elsewhere.mean(), _fraction(marked > elsewhere)])
@@ -189,14 +181,8 @@ def _with_interval(name: str, answers: Answers) -> str:
 
 
 def _malignant(answers: Answers, category: int) -> str:
-    return _fraction(answers.malignant[answers.birads == category])
+    return _fraction(answers[answers.birads == category].proved().malignant)
 
 
 def _fraction(flags: np.ndarray) -> str:
     return f"{flags.mean():.1%} ({flags.sum()}/{flags.size})" if flags.size else ""
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, float):
-        return "" if np.isnan(value) else f"{value:.3f}"
-    return str(value)

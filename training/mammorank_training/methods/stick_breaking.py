@@ -8,13 +8,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mammorank_training.methods.method import Method
+from mammorank_training.methods.method import Distribution
 
 
-class StickBreaking(Method):
-    """Features (batch, width) to log probabilities (batch, classes). The paper's η is 0.15."""
-
-    output = "log_probabilities"
+class StickBreaking(Distribution):
+    """Targets are smoothed only if `eta` is given. The paper's is 0.15."""
 
     def __init__(self, width: int, classes: int, *, eta: float = 0.0, tau: float = 1.0) -> None:
         super().__init__(width, classes)

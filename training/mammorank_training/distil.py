@@ -1,0 +1,31 @@
+"""A student: the teacher's own weights, learning to give the same outputs from fewer tokens."""
+
+from copy import deepcopy
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from mammorank_training.config import StudentConfig
+from mammorank_training.encoders import Transformer
+from mammorank_training.network import Network, Outputs
+
+
+def student_of(teacher: Network, plan: StudentConfig) -> Network:
+    student, config = deepcopy(teacher), teacher.config
+    student.config = config.model_copy(
+        update={
+            "canvas": config.canvas.model_copy(update={"size": plan.size}),
+            "fit": config.fit.model_copy(update={"epochs": plan.epochs}),
+        }
+    )
+    if isinstance(encoder := student.encoder, Transformer):
+        encoder.backbone.set_input_size((plan.size, plan.size))
+        encoder.freeze()
+    return student
+
+
+def imitation_loss(student: Outputs, teacher: Outputs) -> Tensor:
+    """Every head's outputs, and the features beneath them."""
+    errors = [functional.smooth_l1_loss(student[name], teacher[name]) for name in teacher]
+    return torch.stack(errors).sum()

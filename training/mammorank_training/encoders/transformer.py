@@ -1,0 +1,46 @@
+"""A timm vision transformer, whose summary is its class token."""
+
+from timm.models.vision_transformer import VisionTransformer
+from torch import Tensor, nn
+
+from mammorank_training.encoders.encoder import ImageEncoder
+
+
+class Transformer(ImageEncoder):
+    backbone: VisionTransformer
+
+    def __init__(self, backbone: VisionTransformer, frozen_blocks: int) -> None:
+        super().__init__(backbone, backbone.embed_dim)
+        self.frozen_blocks = frozen_blocks
+        self.freeze()
+
+    def freeze(self) -> None:
+        for stage in self.stages()[: self.frozen_blocks + 1] if self.frozen_blocks else []:
+            for parameter in stage:
+                parameter.requires_grad = False
+
+    def stages(self) -> list[list[nn.Parameter]]:
+        stem = [
+            parameter
+            for name, parameter in self.backbone.named_parameters()
+            if not name.startswith(("blocks.", "norm."))
+        ]
+        blocks = [list(block.parameters()) for block in self.backbone.blocks]
+        return [stem, *blocks[:-1], [*blocks[-1], *self.backbone.norm.parameters()]]
+
+    def look(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        vit, prefix = self.backbone, self.backbone.num_prefix_tokens
+        early = self._early(image)
+        tokens = vit.norm(vit.blocks[self.frozen_blocks or len(vit.blocks) :](early))
+        patches = tokens[:, prefix:]
+        summary = tokens[:, 0] if prefix else patches.mean(1)
+        return summary, patches.unflatten(1, vit.patch_embed.grid_size), early[:, prefix:]
+
+    def texture(self, image: Tensor) -> Tensor:
+        return self._early(image)[:, self.backbone.num_prefix_tokens :]
+
+    def _early(self, image: Tensor) -> Tensor:
+        vit = self.backbone
+        tokens = vit.norm_pre(vit._pos_embed(vit.patch_embed(image)))
+        early: Tensor = vit.blocks[: self.frozen_blocks or None](tokens)
+        return early

@@ -1,0 +1,93 @@
+"""A trained network as a bundle: quantised, guarded, exported and given its decision rule."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from mammorank.datasets.examples import Collection, Example, Pictured, Split
+from mammorank.imaging.canvas import Canvas, prepare
+from mammorank.scoring.bundle import Manifest, SelfCheck, fingerprints, sha256_of
+from mammorank.scoring.cores import in_parallel
+from mammorank.scoring.fitting import Case, category_malignancy, fit_rule
+from mammorank.scoring.session import Session, check_input, scores_in
+from mammorank_training.config import Config
+from mammorank_training.evaluation.figures import case_of, figures_by_kind
+from mammorank_training.export import Served, check_against_torch, export
+from mammorank_training.guard import fit_guard
+from mammorank_training.network import Network
+from mammorank_training.quantise import quantise
+from mammorank_training.samples import Samples
+
+_CALIBRATION_CROPS, _CHECKED_CROPS = 256, 32
+
+
+def package(
+    network: Network,
+    config: Config,
+    data: Collection,
+    learnt_from: Sequence[Example],
+    not_tissue: Sequence[Path],
+) -> tuple[Manifest, bytes]:
+    canvas, held_out = network.config.canvas, data.pictures(Split.VALIDATION)
+    training = [each for each in learnt_from if isinstance(each, Pictured)]
+    if config.export.int8:
+        some = training[:: max(1, len(training) // _CALIBRATION_CROPS)]
+        network = quantise(network, Samples(some, data.classes, canvas, config.augment).in_order(8))
+    served = Served(
+        network, fit_guard(network, training, held_out, not_tissue) if config.export.guard else None
+    )
+    onnx = export(served)
+    session = Session(onnx)
+    checked = [prepare(each.roi(), canvas, each.lesion_type) for each in held_out[:_CHECKED_CROPS]]
+    tolerance = check_against_torch(served, session, [check_input(canvas), *checked])
+
+    cases = _cases(session, canvas, held_out)
+    told_less = [
+        _cases(session, canvas, held_out, sized=sized, typed=False)
+        for sized in ((True, False) if config.dense.context else ())
+    ]
+    rule = fit_rule(cases, _cases(session, canvas, training), told_less)
+    recorded = session.run(check_input(canvas))
+    source = f"validation patients of {' and '.join(data.sources)}"
+    manifest = Manifest(
+        name=config.name,
+        network_sha256=sha256_of(onnx),
+        canvas=canvas,
+        rule=rule,
+        category_malignancy=category_malignancy(rule, cases, source),
+        self_check=SelfCheck(
+            outputs={name: recorded[name].ravel().tolist() for name in served.scores},
+            tolerance=tolerance,
+        ),
+        figures=figures_by_kind(rule, cases),
+        provenance={
+            "data": data.sources,
+            "limits": [*data.limits, *config.notes],
+            "training": _counted(training),
+            "validation": _counted(held_out),
+            "not_tissue": [each.resolve().name for each in not_tissue],
+            "config": config.model_dump(mode="json", exclude={"notes"}),
+        },
+        fitted_on=fingerprints(in_parallel(lambda e: e.roi().sha256(), training + held_out)),
+    )
+    return manifest, onnx
+
+
+def _counted(examples: Sequence[Example]) -> dict[str, int]:
+    return {"images": len(examples), "patients": len({each.patient for each in examples})}
+
+
+def _cases(
+    session: Session,
+    canvas: Canvas,
+    examples: Sequence[Pictured],
+    *,
+    sized: bool = True,
+    typed: bool = True,
+) -> list[Case]:
+    def case(example: Pictured) -> Case:
+        roi = example.roi() if sized else replace(example.roi(), spacing=None)
+        prepared = prepare(roi, canvas, example.lesion_type if typed else None)
+        return case_of(example, scores_in(session.run(prepared)))
+
+    return in_parallel(case, examples)
