@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
-from math import erfc, sqrt
+from math import erfc, isnan, sqrt
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from mammorank.audit.cohort import Case, Status
@@ -72,6 +73,14 @@ def proportion(count: int, total: int) -> Proportion:
         return Proportion(count=count, total=0, rate=None, interval=None)
     interval = exact_interval(count, total)
     return Proportion(count=count, total=total, rate=count / total, interval=interval)
+
+
+def share(flags: NDArray[np.bool_], *, among: NDArray[np.bool_]) -> Proportion:
+    return proportion(int(flags[among].sum()), int(among.sum()))
+
+
+def defined(value: float) -> float | None:
+    return None if isnan(value) else value
 
 
 def by_category(cases: Sequence[Case], decisions: Decisions) -> dict[int, CategoryFigures]:

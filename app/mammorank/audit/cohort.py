@@ -54,6 +54,11 @@ def final_read(lesion: Lesion) -> Read | None:
     return lesion.reported or (lesion.reads[-1] if lesion.reads else None)
 
 
+def own_read(lesion: Lesion) -> Read | None:
+    """The read that owes least to a model: the first blind one, or else the latest."""
+    return next((read for read in lesion.reads if read.blind), next(reversed(lesion.reads), None))
+
+
 def build_cohort(
     lesions: Sequence[Lesion], matching: Matching, coverage: Sequence[Span], as_of: date
 ) -> list[Case]:

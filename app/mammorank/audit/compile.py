@@ -2,31 +2,26 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime
 
 import sqlalchemy as sa
 
 from mammorank.audit import drift
 from mammorank.audit.archive import report_before
+from mammorank.audit.candidates import side_by_side
 from mammorank.audit.categories import by_category, trend
-from mammorank.audit.cohort import Case, LeftOut, build_cohort, counted
+from mammorank.audit.cohort import Case, LeftOut, counted
+from mammorank.audit.loading import end_of, load_cohort
 from mammorank.audit.readers import compare, second_opinions
 from mammorank.audit.report import CategoryChange, Changes, Report, Scope, Table
+from mammorank.audit.shadow import in_shadow
 from mammorank.audit.worklists import Item, work_lists
 from mammorank.fields import today
-from mammorank.pathology.coverage import load_coverage
-from mammorank.pathology.matching import Match, match
+from mammorank.pathology.matching import Match
 from mammorank.records import tables as t
 from mammorank.records.bundles import manifest_of
-from mammorank.records.chart import (
-    Lesion,
-    add_reads,
-    load_lesions,
-    load_results,
-    under_surviving_ids,
-)
+from mammorank.records.chart import Lesion
 from mammorank.records.database import Database
-from mammorank.records.merges import Merges
 from mammorank.scoring.bundle import ModelIdentity
 from mammorank.scoring.rule import Decision
 
@@ -34,20 +29,21 @@ from mammorank.scoring.rule import Decision
 def compile_report(database: Database, current: ModelIdentity, scope: Scope) -> Report:
     """A past day's report is about the model that answered last by then, and never changes."""
     as_of = scope.as_of or today()
-    until = datetime.combine(as_of + timedelta(days=1), time()).astimezone()
+    until = end_of(as_of)
     with database.read() as connection:
-        lesions = load_lesions(connection, until=until)
-        add_reads(connection, lesions, everything=True, until=until)
-        results = load_results(connection, until=until)
-        matching = match(lesions, under_surviving_ids(Merges(connection, until), lesions, results))
-        coverage = load_coverage(connection, until)
-        cohort = build_cohort(lesions, matching, coverage, as_of)
-        cases = [case for case in cohort if _in_scope(case.lesion, scope)]
-        by_model = _decisions(connection, cases)
-        for lesion in lesions:
-            lesion.views.clear()  # a third of the memory, and no longer needed
+        cohort = load_cohort(connection, as_of)
+        cases = [case for case in cohort.cases if _in_scope(case.lesion, scope)]
         if as_of < today():
             current = _last_to_answer(connection, until) or current
+        by_model = _decisions(connection, cases)
+        by_model[current] = decisions = by_model.pop(current, {})
+        candidates = [
+            comparison
+            for shadowed in in_shadow(connection, current, decisions, until)
+            for comparison in side_by_side(current, decisions, shadowed)
+        ]
+        for case in cohort.cases:
+            case.lesion.views.clear()  # a third of the memory, and no longer needed
         earlier = report_before(connection, as_of, until) if scope.is_whole_site else None
         last_pathology = connection.scalar(
             sa.select(sa.func.max(t.feed_days.c.recorded_at)).where(
@@ -56,7 +52,6 @@ def compile_report(database: Database, current: ModelIdentity, scope: Scope) -> 
         )
         banner = connection.scalar(sa.select(t.site.c.banner)) or ""
 
-    by_model[current] = decisions = by_model.pop(current, {})
     eligible = [case for case in decisions if not case.lesion.synthetic_2d]
     main = counted(eligible)
     left_out = Counter(case.left_out for case in eligible if case.left_out)
@@ -65,7 +60,7 @@ def compile_report(database: Database, current: ModelIdentity, scope: Scope) -> 
     months = drift.groups(main, decisions, drift.month_of)
     lists = work_lists(
         cases,
-        _matches_in_scope(matching.matches, scope),
+        _matches_in_scope(cohort.matches, scope),
         {model.label: each for model, each in by_model.items()},
         as_of,
     )
@@ -77,9 +72,10 @@ def compile_report(database: Database, current: ModelIdentity, scope: Scope) -> 
         trend=trend(figures),
         changes=None,
         left_out={reason: left_out[reason] for reason in LeftOut},
-        pathology_complete=list(coverage),
+        pathology_complete=cohort.coverage,
         last_pathology=last_pathology and last_pathology.astimezone().date(),
         other_tables=_other_tables(by_model, current),
+        candidates=candidates,
         comparisons=compare(eligible, decisions, scope.reader or None),
         second_opinions=second_opinions(main, scope.reader or None),
         calibration=drift.calibration(main, decisions),

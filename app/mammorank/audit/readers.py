@@ -3,13 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
-from math import isnan
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from mammorank.audit.categories import Decisions, Proportion, proportion
+from mammorank.audit.categories import Decisions, Proportion, defined, share
 from mammorank.audit.cohort import Case, Status, counted
 from mammorank.records.chart import Read
 from mammorank.scoring import metrics
@@ -142,11 +141,11 @@ def _comparison(
         positive = ~np.isin(birads, (1, 2)) if indication == Indication.SCREENING else biopsy
         rank = np.where(birads == 0, 3.5, birads)  # a recall lies between follow-up and biopsy
         return Performance(
-            sensitivity=_share(positive, among=known & cancer),
-            specificity=_share(~positive, among=known & ~cancer),
-            ppv2=_share(cancer, among=biopsy & ~year_open),
-            ppv3=_share(cancer, among=biopsy & biopsied),
-            auc=_defined(metrics.auc(cancer[known], rank[known])),
+            sensitivity=share(positive, among=known & cancer),
+            specificity=share(~positive, among=known & ~cancer),
+            ppv2=share(cancer, among=biopsy & ~year_open),
+            ppv3=share(cancer, among=biopsy & biopsied),
+            auc=defined(metrics.auc(cancer[known], rank[known])),
         )
 
     final = read > 0
@@ -158,15 +157,7 @@ def _comparison(
         lesions=len(rows),
         radiologist=performance(read),
         model=performance(predicted),
-        model_probability_auc=_defined(metrics.auc(cancer[known], probability[known])),
-        agreement=_share((read >= BIOPSY_LINE) == (predicted >= BIOPSY_LINE), among=final),
-        kappa=_defined(kappa),
+        model_probability_auc=defined(metrics.auc(cancer[known], probability[known])),
+        agreement=share((read >= BIOPSY_LINE) == (predicted >= BIOPSY_LINE), among=final),
+        kappa=defined(kappa),
     )
-
-
-def _share(flags: NDArray[np.bool_], *, among: NDArray[np.bool_]) -> Proportion:
-    return proportion(int(flags[among].sum()), int(among.sum()))
-
-
-def _defined(value: float) -> float | None:
-    return None if isnan(value) else value

@@ -5,6 +5,7 @@ from typing import Self
 
 from pydantic import BaseModel, model_validator
 
+from mammorank.audit.candidates import SideBySide
 from mammorank.audit.categories import CategoryFigures, Trend, Verdict
 from mammorank.audit.cohort import LeftOut
 from mammorank.audit.drift import CalibrationBin, Group, Shift
@@ -78,6 +79,8 @@ class Report(BaseModel, use_attribute_docstrings=True):
     """When the feed last brought a new biopsy date."""
     other_tables: list[Table]
     """Earlier models, and synthetic 2D images. They are never pooled with `by_birads`."""
+    candidates: list[SideBySide] = []
+    """Models that have run in shadow, each beside the current one."""
     comparisons: list[Comparison]
     second_opinions: SecondOpinions
     calibration: list[CalibrationBin]

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from mammorank.cli import audit, imports, pacs, predict, serve, tokens, training, upkeep
+from mammorank.cli import adapting, audit, imports, pacs, predict, serve, tokens, training, upkeep
 from mammorank.errors import Refusal, SetupError
 
 
@@ -14,6 +14,10 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except (Refusal, SetupError) as error:
             raise click.ClickException(str(error)) from None
+        except OSError as error:
+            if not error.filename:
+                raise
+            raise click.ClickException(f"{error.filename}: {error.strerror}.") from None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -37,7 +41,11 @@ for command in (
     upkeep.restore,
     upkeep.doctor,
     upkeep.patient,
+    adapting.dataset,
+    adapting.calibrate,
+    adapting.rescore,
     training.train,
     training.evaluate,
+    training.compare,
 ):
     main.add_command(command)

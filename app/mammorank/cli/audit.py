@@ -39,11 +39,8 @@ def audit(summary: bool, kind: Any, output: Path | None, **scope: str | None) ->
     if not output:
         click.echo(content, nl=False)
         return
-    try:
-        output.touch(mode=0o666 if summary else 0o600)
-        output.write_bytes(content)
-    except OSError as error:
-        raise click.FileError(str(output), error.strerror) from None
+    output.touch(mode=0o666 if summary else 0o600)
+    output.write_bytes(content)
 
 
 @click.command()

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from mammorank.accounts.roles import Caller
 from mammorank.imaging.canvas import Canvas, over_roi, prepare
-from mammorank.imaging.roi import Roi, Spacing
+from mammorank.imaging.roi import Roi
 from mammorank.reading.answers import answer, stored_prediction
-from mammorank.records import tables as t
 from mammorank.records.arrays import unpack
 from mammorank.records.bundles import manifest_of
+from mammorank.records.rois import stored_roi
 
 _AMBER = (255, 176, 46)
 
@@ -40,13 +40,9 @@ class Pictures(NamedTuple):
 
 def load_pictures(connection: sa.Connection, prediction_id: str, caller: Caller) -> Pictures:
     stored = stored_prediction(connection, prediction_id)
-    query = sa.select(*t.roi_pixels.c["pixels", "padding"], *t.rois.c["spacing_y", "spacing_x"])
-    pixels, padding, y, x = connection.execute(
-        query.join(t.rois).where(t.rois.c.id == stored.roi_id)
-    ).one()
     revealed = answer(connection, prediction_id, caller).birads is not None
     return Pictures(
-        roi=Roi(unpack(pixels), Spacing(y, x) if y else None, unpack(padding) if padding else None),
+        roi=stored_roi(connection, stored.roi_id)[0],
         canvas=manifest_of(connection, stored.bundle_sha256).canvas,
         evidence=unpack(stored.evidence) if stored.evidence and revealed else None,
     )

@@ -16,7 +16,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from mammorank.errors import SetupError
 from mammorank.settings import Settings
 
-REVISION = "1"
+REVISION = "2"
 """The newest migration. Naming it here spares most starts the import of Alembic."""
 
 MIGRATIONS = Path(__file__).with_name("migrations")
@@ -94,10 +94,10 @@ def new_id() -> str:
     return str(uuid.UUID(bytes=(time.time_ns() // 10**6).to_bytes(6) + os.urandom(10)))
 
 
-def in_chunks(keys: Iterable[str]) -> Iterator[list[str]]:
-    """Few enough at a time for an IN clause."""
+def in_chunks(keys: Iterable[str], size: int = 2000) -> Iterator[list[str]]:
+    """By default, few enough at a time for an IN clause."""
     ordered = sorted(keys)
-    return (ordered[start : start + 2000] for start in range(0, len(ordered), 2000))
+    return (ordered[start : start + size] for start in range(0, len(ordered), size))
 
 
 def insert_if_new(connection: sa.Connection, table: sa.Table, **row: Any) -> bool:

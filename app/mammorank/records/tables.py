@@ -63,6 +63,14 @@ def _sequence() -> Column[int]:
     return Column("seq", BigInteger().with_variant(Integer, "sqlite"), primary_key=True)
 
 
+def _scores() -> list[Column[Any]]:
+    return [
+        _optional("projection", Double),
+        _optional("log_probabilities", JSON(none_as_null=True)),
+        _optional("malignancy_logit", Double),
+    ]
+
+
 def _log(name: str, *columns: Any) -> Table:
     """A table that knows the order of its rows, and when and by whom each was added."""
     return Table(
@@ -168,11 +176,19 @@ predictions = _log(
     _column("roi_id", ForeignKey("rois.id")),
     _column("bundle_sha256", ForeignKey("bundles.sha256")),
     _column("birads", Integer),
-    _optional("projection", Double),
-    _optional("log_probabilities", JSON(none_as_null=True)),
-    _optional("malignancy_logit", Double),
+    *_scores(),
     _optional("evidence", LargeBinary),
     _column("warnings", JSON),
+    UniqueConstraint("roi_id", "bundle_sha256"),
+)
+
+# What a candidate model said. Apart from `predictions`, so that no reader can be shown it.
+shadow_scores = _log(
+    "shadow_scores",
+    _column("roi_id", ForeignKey("rois.id")),
+    _column("bundle_sha256", ForeignKey("bundles.sha256")),
+    _column("refused", Boolean),
+    *_scores(),
     UniqueConstraint("roi_id", "bundle_sha256"),
 )
 

@@ -132,7 +132,10 @@ def _rows_of(connection: sa.Connection, ids: set[Patient]) -> _Rows:
         (t.results, t.results.c.id.in_(results)),
         (t.reported_categories, t.reported_categories.c.accession.in_(accessions)),
         (t.reads, t.reads.c.lesion_id.in_(lesions)),
-        *((table, table.c.roi_id.in_(rois)) for table in (t.predictions, t.filings, t.roi_pixels)),
+        *(
+            (table, table.c.roi_id.in_(rois))
+            for table in (t.predictions, t.shadow_scores, t.filings, t.roi_pixels)
+        ),
         (t.rois, t.rois.c.id.in_(rois)),
         *((table, table.c.lesion_id.in_(lesions)) for table in (t.worklist, t.stale)),
         (t.lesions, t.lesions.c.id.in_(lesions)),

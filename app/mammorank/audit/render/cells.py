@@ -6,7 +6,7 @@ from datetime import date
 from math import asin, sqrt
 from typing import NamedTuple
 
-from mammorank.audit.categories import Interval, Proportion
+from mammorank.audit.categories import CategoryFigures, Interval, Proportion
 
 
 class Rate(NamedTuple):
@@ -19,6 +19,11 @@ class Rate(NamedTuple):
     @classmethod
     def of(cls, proportion: Proportion) -> "Rate":
         return cls(proportion.rate, proportion.interval, (proportion.count, proportion.total))
+
+    @classmethod
+    def of_closed(cls, figures: CategoryFigures) -> "Rate":
+        counts = (figures.closed_malignant, figures.closed)
+        return cls(figures.closed_rate, figures.closed_interval, counts)
 
 
 Cell = str | int | float | date | Rate | None
@@ -49,6 +54,10 @@ def percent(rate: float) -> str:
     if 0 < rate < 0.0005 or 0.9995 <= rate < 1:
         return "<0.1%" if rate < 0.5 else ">99.9%"
     return f"{rate:.1%}"
+
+
+def written_p(value: float) -> str:
+    return "p < 0.001" if value < 0.001 else f"p = {value:.3f}"
 
 
 def written(cell: Cell) -> tuple[str, str]:

@@ -6,7 +6,8 @@ from mammorank.audit.categories import CategoryFigures, Verdict
 from mammorank.audit.cohort import LeftOut
 from mammorank.audit.drift import Group
 from mammorank.audit.readers import Comparison, Performance, ReadKind
-from mammorank.audit.render.cells import Cell, Rate, Section
+from mammorank.audit.render.candidates import candidate_sections
+from mammorank.audit.render.cells import Cell, Rate, Section, written_p
 from mammorank.audit.report import Report
 from mammorank.audit.worklists import Item, WorkLists
 from mammorank.terms import CATEGORIES
@@ -53,7 +54,13 @@ def subtitle(report: Report) -> str:
 
 
 def outline(report: Report) -> list[Section]:
-    return [*first_page(report), *_readers(report), *_drift(report), *_lists(report)]
+    return [
+        *first_page(report),
+        *_readers(report),
+        *_drift(report),
+        *candidate_sections(report.candidates),
+        *_lists(report),
+    ]
 
 
 def first_page(report: Report) -> Iterator[Section]:
@@ -93,7 +100,7 @@ def _categories(
             f"BI-RADS {category}",
             *(each.lesions, each.biopsied, each.malignant, each.pending, each.unknown),
             Rate(each.rate, each.interval),
-            Rate(each.closed_rate, each.closed_interval, (each.closed_malignant, each.closed)),
+            Rate.of_closed(each),
             each.verdict,
         )
         for category, each in figures.items()
@@ -124,7 +131,9 @@ def _trend(report: Report) -> str:
         return "Trend: there are too few closed windows for a test."
     direction = "rises" if trend.z > 0 else "falls"
     finding = f"{direction} with" if trend.p_value < 0.05 else "has no clear trend with"
-    return f"Trend: malignancy {finding} the category (z = {trend.z:.1f}, {_p(trend.p_value)})."
+    return (
+        f"Trend: malignancy {finding} the category (z = {trend.z:.1f}, {written_p(trend.p_value)})."
+    )
 
 
 def _coverage(report: Report) -> str:
@@ -222,7 +231,9 @@ def _drift(report: Report) -> Iterator[Section]:
     notes = ["There are too few recent lesions to test last month for drift."]
     if shift := report.shift:
         finding = "differs from" if shift.drifted else "is in keeping with"
-        notes = [f"The mix in {shift.month} {finding} the year before it ({_p(shift.p_value)})."]
+        notes = [
+            f"The mix in {shift.month} {finding} the year before it ({written_p(shift.p_value)})."
+        ]
     if report.by_month:
         yield _groups("Month", report.by_month, notes)
         yield _groups("Manufacturer", report.by_manufacturer, [])
@@ -266,7 +277,3 @@ def _list(title: str, sheet: str, items: Sequence[Item]) -> Section:
     ]
     rows = [[getattr(item, name) for name in used] for item in items]
     return Section(title, (), [_LIST_COLUMNS[name] for name in used], rows, sheet)
-
-
-def _p(value: float) -> str:
-    return "p < 0.001" if value < 0.001 else f"p = {value:.3f}"

@@ -1,4 +1,4 @@
-"""A report's first page and the lengths of its lists, for a terminal."""
+"""A report's first page, its candidate models and the lengths of its lists, for a terminal."""
 
 import io
 
@@ -6,6 +6,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from mammorank.audit.render.candidates import candidate_sections
 from mammorank.audit.render.cells import is_text, written
 from mammorank.audit.render.outline import TITLE, first_page, list_lengths, subtitle
 from mammorank.audit.report import Report
@@ -15,7 +16,11 @@ def render(report: Report) -> bytes:
     file = io.StringIO()
     console = Console(file=file, width=110, markup=False, emoji=False, color_system=None)
     console.print(*filter(None, (TITLE, subtitle(report), report.banner)), sep="\n")
-    for section in (*first_page(report), list_lengths(report)):
+    for section in (
+        *first_page(report),
+        *candidate_sections(report.candidates),
+        list_lengths(report),
+    ):
         console.print("", section.title.upper(), *section.notes, sep="\n")
         if section.rows:
             table = Table(box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True)

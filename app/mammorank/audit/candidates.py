@@ -1,0 +1,108 @@
+"""A candidate model beside the current one, on the same lesions. Pure."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from pydantic import BaseModel
+from scipy import special
+
+from mammorank.audit.categories import (
+    CategoryFigures,
+    Decisions,
+    Proportion,
+    by_category,
+    defined,
+    share,
+)
+from mammorank.audit.cohort import Case, counted, own_read
+from mammorank.audit.shadow import Shadowed
+from mammorank.scoring import metrics
+from mammorank.scoring.bundle import ModelIdentity
+from mammorank.terms import BIOPSY_LINE, CATEGORIES
+
+
+class Standing(BaseModel, use_attribute_docstrings=True):
+    """Over closed windows, with 4 or 5 as positive."""
+
+    model: ModelIdentity
+    by_birads: dict[int, CategoryFigures]
+    sensitivity: Proportion
+    specificity: Proportion
+    probability_auc: float | None
+    calibration_error: float | None
+    mae: float | None
+    """Against the radiologist's category, wherever that is 2 to 5."""
+
+
+class Discordance(BaseModel, use_attribute_docstrings=True):
+    """Lesions that only one of the two called 4 or 5."""
+
+    only_current: int
+    only_candidate: int
+    p_value: float
+    """McNemar's exact test, two-sided."""
+
+
+class SideBySide(BaseModel, use_attribute_docstrings=True):
+    synthetic_2d: bool
+    lesions: int
+    current: Standing
+    candidate: Standing
+    cancers: Discordance
+    others: Discordance
+    fitted: int
+    """Lesions left out because either model was fitted on their patient."""
+    refused: int
+    """Lesions left out because the candidate refused an ROI."""
+    not_rescored: int
+
+
+def side_by_side(current: ModelIdentity, shown: Decisions, shadowed: Shadowed) -> list[SideBySide]:
+    """Synthetic 2D images are counted apart, where there are any."""
+    said, found = shadowed.decisions, []
+    for synthetic in (False, True):
+        cases = counted(case for case in said if case.lesion.synthetic_2d == synthetic)
+        closed = [case for case in cases if case.has_truth]
+        if cases or not synthetic:
+            found.append(
+                SideBySide(
+                    synthetic_2d=synthetic,
+                    lesions=len(cases),
+                    current=_standing(current, cases, shown),
+                    candidate=_standing(shadowed.model, cases, said),
+                    cancers=_discordance([c for c in closed if c.cancer], shown, said),
+                    others=_discordance([c for c in closed if not c.cancer], shown, said),
+                    fitted=shadowed.fitted,
+                    refused=shadowed.refused,
+                    not_rescored=shadowed.not_rescored,
+                )
+            )
+    return found
+
+
+def _standing(model: ModelIdentity, cases: Sequence[Case], decisions: Decisions) -> Standing:
+    closed = [case for case in cases if case.has_truth]
+    cancer = np.array([case.cancer for case in closed], bool)
+    positive = np.array([decisions[case].birads >= BIOPSY_LINE for case in closed], bool)
+    probability = np.array([decisions[case].malignancy_probability for case in closed], float)
+    pairs = [
+        (read.birads, decisions[case].birads)
+        for case in cases
+        if (read := own_read(case.lesion) or case.lesion.reported) and read.birads in CATEGORIES
+    ]
+    return Standing(
+        model=model,
+        by_birads=by_category(cases, decisions),
+        sensitivity=share(positive, among=cancer),
+        specificity=share(~positive, among=~cancer),
+        probability_auc=defined(metrics.auc(cancer, probability)),
+        calibration_error=defined(metrics.calibration_error(cancer, probability)),
+        mae=metrics.mae(*zip(*pairs, strict=True)) if pairs else None,
+    )
+
+
+def _discordance(cases: Sequence[Case], shown: Decisions, said: Decisions) -> Discordance:
+    ours, theirs = ({c for c in cases if each[c].birads >= BIOPSY_LINE} for each in (shown, said))
+    lost, gained = len(ours - theirs), len(theirs - ours)
+    tail = special.bdtr(min(lost, gained), lost + gained, 0.5)
+    return Discordance(only_current=lost, only_candidate=gained, p_value=min(1.0, 2 * tail))
