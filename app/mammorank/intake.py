@@ -1,7 +1,7 @@
 """One ROI, from an image to a stored prediction. Every door comes through here."""
 
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
@@ -22,6 +22,8 @@ from mammorank.scoring.model import Model, Scored
 _IDENTITY = ("patient_id", "issuer", "side", "study_uid", "accession")
 _SCORING_INPUTS = ("lesion_type", "spacing_y", "spacing_x", "roi_sha256")
 
+# Statements are built once: building one takes longer than running it.
+_ADD = {table: table.insert() for table in (t.rois, t.roi_pixels, t.filings, t.predictions)}
 _ON_IMAGE = (
     sa.select(t.rois)
     .where(t.rois.c.instance_uid == sa.bindparam("image"))
@@ -66,8 +68,8 @@ class Intake:
                 row["id"] = earlier.id
             else:
                 row["revision"] = earlier.revision + 1 if earlier else 1
-                connection.execute(t.rois.insert(), row)
-                connection.execute(t.roi_pixels.insert(), {"roi_id": row["id"], **pixels})
+                connection.execute(_ADD[t.rois], row)
+                connection.execute(_ADD[t.roi_pixels], {"roi_id": row["id"], **pixels})
             _file(connection, row, earlier.id if earlier else None, header, request)
             key = {"roi": row["id"], "bundle": self.model.sha256}
             first = earlier and connection.scalar(_PREDICTION, key)
@@ -85,7 +87,7 @@ class Intake:
             "warnings": scored.warnings,
             "recorded_by": roi["recorded_by"],
         }
-        connection.execute(t.predictions.insert(), prediction)
+        connection.execute(_ADD[t.predictions], prediction)
         if self._on_new:
             self._on_new(connection, prediction_id)
         return prediction_id
@@ -114,7 +116,7 @@ def _agreed(header: Header, request: RoiRequest) -> Header:
 
 def _roi_row(header: Header, box: Box, roi: Roi, request: RoiRequest) -> dict[str, Any]:
     spacing_y, spacing_x = roi.spacing or (None, None)
-    return {name: value for name, value in asdict(header).items() if name in t.rois.c} | {
+    return {name: value for name, value in vars(header).items() if name in t.rois.c} | {
         "id": new_id(),
         "box": str(box),
         "side": header.side or "",
@@ -170,5 +172,5 @@ def _file(
         "reason": "",
         "recorded_by": row["recorded_by"],
     }
-    connection.execute(t.filings.insert(), filing)
+    connection.execute(_ADD[t.filings], filing)
     touch_lesions(connection, [filing["lesion_id"], left])

@@ -129,7 +129,7 @@ def _on_canvas(image: Roi | Colour, canvas: Canvas) -> _Array:
     if isinstance(image, Roi):
         return prepare(image, canvas).image
     kept, placed = frame(image.shape, None, canvas)
-    shown = scale(image[kept.slices].astype(np.float32), placed)
+    shown = scale(image[kept.slices], placed)
     planes = np.zeros((3, canvas.size, canvas.size), np.float32)
     planes[:, *placed.slices] = np.moveaxis(shown - shown.mean(), -1, 0) / (shown.std() or 1)
     return planes

@@ -16,6 +16,10 @@ CONTEXT_WIDTH = 5
 _TYPICAL_SIDE_MM = 17.0  # centres the log size near zero
 _SPECK_BACKGROUND_SIGMA = 2.0  # canvas pixels
 
+_Pixels = NDArray[np.uint16]
+
+cv2.setNumThreads(0)  # each core has an ROI of its own
+
 
 class Canvas(BaseModel, frozen=True, extra="forbid"):
     """How a model's input is made. The OHPL paper's has all three sizes 1024 and no specks."""
@@ -57,12 +61,12 @@ class NetworkInput:
 def prepare(roi: Roi, canvas: Canvas, lesion_type: LesionType | None = None) -> NetworkInput:
     """Centre-crop, standardise, scale and pad evenly."""
     kept, placed = frame(roi.pixels.shape, roi.spacing, canvas)
-    standard = _standardise(roi.part(_flips(roi, canvas)).part(kept.slices))
-    grey = scale(standard, placed)
+    pixels, mean, deviation = _shown(roi, _flips(roi, canvas), kept)
+    grey = scale(pixels, placed)
     image = np.zeros((3, canvas.size, canvas.size), np.float32)
-    image[:, *placed.slices] = grey
+    image[:, *placed.slices] = (grey - mean) / deviation
     if canvas.speck_gain:
-        image[2, *placed.slices] += canvas.speck_gain * _specks(standard, grey, placed)
+        image[2, *placed.slices] += canvas.speck_gain / deviation * _specks(pixels, grey, placed)
     return NetworkInput(image, context(roi.size_mm, lesion_type))
 
 
@@ -87,7 +91,7 @@ def over_roi(grid: NDArray[np.float32], roi: Roi, canvas: Canvas, side: int) -> 
         x * side // columns, y * side // rows, width * side // columns, height * side // rows
     )
     spread = np.zeros((side, side), np.float32)
-    spread[_flips(roi, canvas)][kept.slices] = cv2.resize(on_canvas, kept[2:])
+    np.flip(spread, _flips(roi, canvas))[kept.slices] = cv2.resize(on_canvas, kept[2:])
     return spread
 
 
@@ -95,41 +99,42 @@ def _centred(width: int, height: int, outer_width: int, outer_height: int) -> Bo
     return Box((outer_width - width) // 2, (outer_height - height) // 2, width, height)
 
 
-def _flips(roi: Roi, canvas: Canvas) -> tuple[slice, slice]:
-    """Sums of whole numbers, so that a mirror image tips exactly the other way."""
+def _flips(roi: Roi, canvas: Canvas) -> tuple[int, ...]:
+    """The axes to flip. Sums are whole numbers, so a mirror image tips exactly the other way."""
 
-    def flip(axis: int) -> slice:
+    def tipping(axis: int) -> int:
         sums = roi.pixels.sum(1 - axis, np.uint32).astype(np.int64)
-        tipping = sums @ np.arange(1 - len(sums), len(sums), 2)
-        return slice(None, None, -1 if tipping < 0 else 1)
+        return int(sums @ np.arange(1 - len(sums), len(sums), 2))
 
-    return (flip(0), flip(1)) if canvas.upright else (slice(None), slice(None))
-
-
-def _standardise(roi: Roi) -> NDArray[np.float32]:
-    tissue = None if roi.padding is None else (~roi.padding).view(np.uint8)
-    mean, deviation = (float(moment.item()) for moment in cv2.meanStdDev(roi.pixels, mask=tissue))
-    standard = roi.pixels.astype(np.float32)
-    standard -= mean
-    standard /= deviation or 1.0
-    if roi.padding is not None:
-        standard[roi.padding] = 0
-    return standard
+    return tuple(axis for axis in (0, 1) if canvas.upright and tipping(axis) < 0)
 
 
-def scale(image: NDArray[np.float32], placed: Box) -> NDArray[np.float32]:
+def _shown(roi: Roi, flips: tuple[int, ...], kept: Box) -> tuple[_Pixels, float, float]:
+    """The pixels that the canvas shows, padded with the tissue's mean; that mean; its deviation."""
+    pixels = roi.pixels
+    for axis in flips:
+        pixels = np.asarray(cv2.flip(pixels, axis), np.uint16)
+    pixels = pixels[kept.slices]
+    tissue = None if roi.padding is None else ~np.flip(roi.padding, flips)[kept.slices]
+    mask = None if tissue is None else tissue.astype(np.uint8, order="C")
+    mean, deviation = (float(moment.item()) for moment in cv2.meanStdDev(pixels, mask=mask))
+    if tissue is not None:
+        pixels = np.where(tissue, pixels, np.uint16(round(mean)))
+    return pixels, mean, deviation or 1.0
+
+
+def scale(image: NDArray[np.number], placed: Box) -> NDArray[np.float32]:
     shrinking = placed.width * placed.height < image.shape[0] * image.shape[1]
     method = cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
-    return np.asarray(cv2.resize(image, (placed.width, placed.height), interpolation=method))
+    scaled = cv2.resize(image, (placed.width, placed.height), interpolation=method)
+    return np.asarray(scaled, np.float32)
 
 
-def _specks(
-    standard: NDArray[np.float32], grey: NDArray[np.float32], placed: Box
-) -> NDArray[np.float32]:
+def _specks(pixels: _Pixels, grey: NDArray[np.float32], placed: Box) -> NDArray[np.float32]:
     """How far the brightest point under each canvas pixel stands above its surroundings."""
-    rows, columns = standard.shape
+    rows, columns = pixels.shape
     cell = [2 * round(ratio / 2) + 1 for ratio in (rows / placed.height, columns / placed.width)]
-    peaks = scale(np.asarray(cv2.dilate(standard, np.ones(cell, np.uint8))), placed)
+    peaks = scale(np.asarray(cv2.dilate(pixels, np.ones(cell, np.uint8))), placed)
     peaks -= cv2.GaussianBlur(grey, (0, 0), _SPECK_BACKGROUND_SIGMA)
     # Grain lifts every peak alike, by an amount that depends on the detector and not the lesion.
     peaks -= peaks.mean()

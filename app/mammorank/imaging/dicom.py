@@ -6,11 +6,13 @@ import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import pydicom
 from pydicom import Dataset, uid
 from pydicom.multival import MultiValue
+from pydicom.tag import Tag
 
 from mammorank.errors import Code, Refusal
 
@@ -19,6 +21,7 @@ MAX_BYTES = 128 * 2**20
 
 _MAX_READS = 100_000  # two or three an element; a mammogram has a few hundred elements
 _FIRST_GROUPS = (b"\x02\x00", b"\x08\x00")
+_tag = cache(Tag)  # by keyword, pydicom takes three times as long
 
 # pydicom quotes the values that it dislikes, names and ids among them.
 warnings.filterwarnings("ignore", module="pydicom")
@@ -60,7 +63,9 @@ def refusing_damage() -> Iterator[None]:
 
 def values(dataset: Dataset, keyword: str) -> list[Any]:
     """An element's values. An empty element counts as absent."""
-    value = dataset.get(keyword)
+    if (element := dataset.get(_tag(keyword))) is None:
+        return []
+    value = element.value
     each = value if isinstance(value, MultiValue | pydicom.Sequence | list) else [value]
     return [one for one in each if one is not None and one != ""]
 

@@ -1,5 +1,7 @@
 """Stored values to brightness: padding, modality LUT, VOI, then one inversion (PS3.3 C.11)."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset
@@ -8,7 +10,8 @@ from mammorank.errors import Code, Refusal
 from mammorank.imaging.decoding import Pixels
 from mammorank.imaging.dicom import first, text, values
 
-_Levels = NDArray[np.float32]
+_Levels = NDArray[Any]
+"""Integers for as long as nothing calls for more."""
 
 _CHROMA_NOISE = 8  # levels by which lossy compression parts the channels of a grey pixel
 _COLOURED_SHARE = 0.001
@@ -25,7 +28,7 @@ def padding(stored: Pixels, dataset: Dataset) -> NDArray[np.bool_] | None:
     return mask if mask.any() else None
 
 
-def brightness(stored: Pixels, dataset: Dataset) -> NDArray[np.float32]:
+def brightness(stored: Pixels, dataset: Dataset) -> _Levels:
     """What a display would show, on an arbitrary scale where dense tissue is high.
 
     A VOI LUT comes before a window, and the first of several before the rest.
@@ -34,14 +37,14 @@ def brightness(stored: Pixels, dataset: Dataset) -> NDArray[np.float32]:
         if is_colour(stored):
             raise colour()
         return np.asarray(stored.mean(-1, np.float32))
-    levels = _voi(_modality(stored.astype(np.float32), dataset), dataset)
+    levels = _voi(_modality(stored, dataset), dataset)
     # INVERSE beside MONOCHROME1 says the same thing twice.
     if (
         text(dataset, "PhotometricInterpretation") == "MONOCHROME1"
         or text(dataset, "PresentationLUTShape") == "INVERSE"
     ):
-        levels = -levels
-    if not np.isfinite(levels).all():
+        levels = np.negative(levels, dtype=np.float32)
+    if levels is not stored and not np.isfinite(levels).all():
         raise ValueError("a rescale or window value is not a number")
     return levels
 
@@ -61,8 +64,10 @@ def colour() -> Refusal:
 def _modality(levels: _Levels, dataset: Dataset) -> _Levels:
     if table := _first_table(dataset, "ModalityLUTSequence"):
         return _look_up(levels, table, dataset)
-    slope = float(first(dataset, "RescaleSlope", 1))
-    return levels * slope + float(first(dataset, "RescaleIntercept", 0))
+    slope, intercept = first(dataset, "RescaleSlope", 1), first(dataset, "RescaleIntercept", 0)
+    if (slope, intercept) == (1, 0):
+        return levels
+    return levels.astype(np.float32) * float(slope) + float(intercept)
 
 
 def _voi(levels: _Levels, dataset: Dataset) -> _Levels:
@@ -71,7 +76,7 @@ def _voi(levels: _Levels, dataset: Dataset) -> _Levels:
     centre, width = first(dataset, "WindowCenter"), float(first(dataset, "WindowWidth", 0))
     if centre is None or width <= 0:
         return levels
-    offset = levels - float(centre)
+    offset: _Levels = np.subtract(levels, float(centre), dtype=np.float32)
     match text(dataset, "VOILUTFunction"):
         case "SIGMOID":
             return np.tanh(2 * offset / width)
@@ -94,7 +99,9 @@ def _look_up(levels: _Levels, table: Dataset, dataset: Dataset) -> _Levels:
         entries = np.frombuffer(entries, f"{order}u2" if len(entries) >= 2 * count else "u1")
     if len(entries) < count:
         raise ValueError("a LUT is shorter than its descriptor says")
-    index = np.clip(np.rint(levels) - _as_stored(start, dataset), 0, count - 1).astype(np.intp)
+    index = np.clip(
+        np.rint(levels, dtype=np.float32) - _as_stored(start, dataset), 0, count - 1
+    ).astype(np.intp)
     return np.asarray(np.take(entries, index), np.float32)
 
 

@@ -48,7 +48,11 @@ class Mammogram:
             if padding is not None and 1 - padding.mean() < _MIN_TISSUE_SHARE:
                 raise _blank("lies mostly in the padding outside the breast")
             roi = Roi.stretched(greyscale.brightness(stored, self._dataset), spacing, padding)
-        if np.count_nonzero(np.bincount(roi.pixels[::2, ::2].ravel() >> 4)) < _MIN_GREY_LEVELS:
+        step = max(2, min(roi.pixels.shape) // 128)
+        if (
+            np.count_nonzero(np.bincount(roi.pixels[::step, ::step].ravel() >> 4))
+            < _MIN_GREY_LEVELS
+        ):
             raise _blank("has almost no grey levels")
         return roi
 

@@ -82,7 +82,3 @@ class Roi:
     def sha256(self) -> str:
         """Changes with the image's window or polarity, even when its stored values do not."""
         return hashlib.sha256(np.ascontiguousarray(self.pixels, "<u2").data).hexdigest()
-
-    def part(self, slices: tuple[slice, slice]) -> "Roi":
-        padding = None if self.padding is None else self.padding[slices]
-        return Roi(self.pixels[slices], self.spacing, padding)

@@ -10,7 +10,7 @@ from mammorank.errors import Code, Refusal
 from mammorank.reading.blinding import is_blind
 from mammorank.records import tables as t
 from mammorank.records.bundles import manifest_of
-from mammorank.records.chart import Lesion, load_lesions
+from mammorank.records.chart import Lesion, load_lesion
 from mammorank.records.database import Row
 from mammorank.records.filing import latest_filing
 from mammorank.scoring.opinion import Opinion, opinion
@@ -63,8 +63,8 @@ def stored_prediction(connection: sa.Connection, prediction_id: str) -> Row:
 
 
 def find_lesion(connection: sa.Connection, lesion_id: str) -> Lesion:
-    if found := load_lesions(connection, t.lesions.c.id == lesion_id):
-        return found[0]
+    if found := load_lesion(connection, lesion_id):
+        return found
     raise Refusal(
         Code.NOT_FOUND,
         "there is no such lesion, or its ROIs have been moved or withdrawn. "

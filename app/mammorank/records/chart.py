@@ -115,8 +115,16 @@ def load_lesions(
     connection: sa.Connection, *conditions: sa.ColumnElement[bool], until: datetime | None = None
 ) -> list[Lesion]:
     """Lesions that meet `conditions` on their table and hold at least one ROI."""
+    return _as_lesions(_stream(connection, _views_query(until).where(*conditions)))
+
+
+def load_lesion(connection: sa.Connection, lesion_id: str) -> Lesion | None:
+    return next(iter(_as_lesions(connection.execute(_ONE_LESION, {"lesion": lesion_id}))), None)
+
+
+def _as_lesions(rows: Iterable[Row]) -> list[Lesion]:
     found: dict[str, Lesion] = {}
-    for row in _stream(connection, _views_query(until).where(*conditions)):
+    for row in rows:
         exam_date, indication, accession, maker, synthetic, image, box, id_, bundle = row[7:16]
         if (lesion := found.get(row[0])) is None:
             lesion = found[row[0]] = Lesion(*row[:7])
@@ -282,3 +290,6 @@ def _in_order(
 def _stream(connection: sa.Connection, query: Query) -> Iterator[Row]:
     for rows in connection.execute(query).partitions(5000):
         yield from rows
+
+
+_ONE_LESION = _views_query(None).where(t.lesions.c.id == sa.bindparam("lesion"))

@@ -6,6 +6,7 @@ import time
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -24,7 +25,13 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 Row = sa.Row[*tuple[Any, ...]]
 Query = sa.Select[*tuple[Any, ...]]
 
-_SQLITE_PRAGMAS = ("busy_timeout=60000", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON")
+_SQLITE_PRAGMAS = (
+    "busy_timeout=60000",
+    "synchronous=FULL",
+    "foreign_keys=ON",
+    "secure_delete=ON",
+    "page_size=16384",  # fewer writes for an ROI's pixels
+)
 
 
 class Database:
@@ -102,9 +109,13 @@ def in_chunks(keys: Iterable[str], size: int = 2000) -> Iterator[list[str]]:
 
 def insert_if_new(connection: sa.Connection, table: sa.Table, **row: Any) -> bool:
     """Add the row unless a unique column already has its value."""
-    dialect = sqlite if connection.dialect.name == "sqlite" else postgresql
-    statement = dialect.insert(table).on_conflict_do_nothing().returning(*table.primary_key)
-    return connection.execute(statement, row).first() is not None
+    return connection.execute(_if_new(table, connection.dialect.name), row).first() is not None
+
+
+@cache
+def _if_new(table: sa.Table, dialect: str) -> sa.Executable:
+    insert = sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+    return insert.on_conflict_do_nothing().returning(*table.primary_key)
 
 
 def _revision(connection: sa.Connection) -> str | None:
