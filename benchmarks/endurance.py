@@ -8,7 +8,6 @@ import os
 import random
 import shlex
 import signal
-import socket
 import subprocess
 import tempfile
 import threading
@@ -24,7 +23,7 @@ import click
 import httpx2
 import sqlalchemy as sa
 
-from benchmarks.running import report, resident_megabytes, serving, token
+from benchmarks.running import free_port, report, resident_megabytes, serving, token
 from mammorank.datasets import phantoms
 from mammorank.datasets.wrapping import secondary_capture, to_bytes
 from mammorank.records import tables as t
@@ -38,8 +37,7 @@ class Load:
     """Clients that send cases, and send each request again until it is acknowledged."""
 
     def __init__(self) -> None:
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
+        self.port = free_port()
         self._headers = {"Authorization": f"Bearer {token('admin')}"}
         self.acknowledged: list[tuple[str, str, str]] = []
         self.answers: Counter[int] = Counter()

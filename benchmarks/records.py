@@ -8,6 +8,8 @@ import os
 import statistics
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count, islice, takewhile
 from pathlib import Path
 
 import click
@@ -16,12 +18,16 @@ import sqlalchemy as sa
 import xlsxwriter
 
 from benchmarks import synthetic_site
+from benchmarks.client import Client
 from benchmarks.running import report, serving, timed, token
+from mammorank.datasets import phantoms
+from mammorank.datasets.wrapping import secondary_capture, to_bytes
 from mammorank.reading.refreshing import refresh_all
 from mammorank.records import tables as t
 from mammorank.records.database import Database
 from mammorank.scoring.bundle import read_bundle
 from mammorank.settings import read_settings
+from mammorank.terms import LesionType
 
 
 @click.command()
@@ -78,6 +84,20 @@ def _dashboard(case: str) -> None:
                     times = [client.get(path).raise_for_status().elapsed for _ in range(7)]
                     median = statistics.median(each.total_seconds() for each in times)
                     report(f"{role}: {path.replace(case, 'ID')}", f"{1000 * median:.0f} ms")
+        _during_an_audit(url)
+
+
+def _during_an_audit(url: str) -> None:
+    """The service compiles this report just as it does the nightly one."""
+    client, headers = Client(url, token("pacs")), {"Authorization": f"Bearer {token('auditor')}"}
+    pixels = phantoms.phantom(LesionType.MASS, 0.5, 0)
+    files = (to_bytes(secondary_capture(pixels, phantoms.SPACING)) for _ in count())
+    report("POST /predict, one client", client.latency(islice(files, 100)))
+    with ThreadPoolExecutor() as pool:
+        audit = pool.submit(httpx2.get, f"{url}/audit", headers=headers, timeout=None)
+        meanwhile = client.latency(takewhile(lambda _: not audit.done(), files))
+    audit.result().raise_for_status()
+    report("The same, during an audit", meanwhile)
 
 
 if __name__ == "__main__":

@@ -1,10 +1,13 @@
 """Run `mammorank` as its users do."""
 
 import re
+import shutil
+import socket
 import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NamedTuple
 
 MAMMORANK = (sys.executable, "-m", "mammorank")
@@ -50,9 +53,19 @@ def serving(port: int = 0) -> Iterator[tuple[subprocess.Popen[str], str]]:
             process.terminate()
 
 
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return int(free.getsockname()[1])
+
+
+def dcmtk(program: str) -> Path:
+    """Found beside dcmdump, since pynetdicom installs slower scripts of the same names."""
+    return Path(shutil.which("dcmdump") or "").with_name(program)
+
+
 def resident_megabytes(pid: int) -> float:
     return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(pid)])) / 1024
 
 
 def report(what: str, figure: object) -> None:
-    print(f"{what:<58}{figure}", flush=True)
+    print(f"{what:<64}{figure}", flush=True)

@@ -1,165 +1,150 @@
-"""Time scoring through each door, on real crops: python -m benchmarks.serving DATA
+"""Time scoring beside other servers, and through each door: python -m benchmarks.serving DATA
 
 DATA holds `cbis-ddsm` and `dicom`. Every ROI is sent once, with authentication and durable
-recording on, so that the shortcut for resends flatters nothing. C-STORE needs DCMTK.
+recording on. It needs the train extra and DCMTK, and installs the peers under `runs`.
 """
 
 import os
-import random
-import shutil
-import socket
+import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from http.client import HTTPConnection
+from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 import click
-import numpy as np
-import pydicom
 
-from benchmarks.running import report, resident_megabytes, serving, timed, token
-from mammorank.datasets.cbis import SPACING, Crop, read_cbis
-from mammorank.datasets.examples import Split
-from mammorank.datasets.wrapping import secondary_capture, to_bytes
+from benchmarks.client import CLIENTS, Client, as_form, as_stow, rate
+from benchmarks.files import WHOLE_BOX, as_files, sample, whole_in_each_syntax, written
+from benchmarks.peers import models
+from benchmarks.peers import running as peers
+from benchmarks.running import dcmtk, free_port, report, resident_megabytes, serving, timed, token
+from mammorank.datasets.examples import Pictured
+from mammorank.errors import Refusal
 from mammorank.imaging.canvas import prepare
 from mammorank.scoring.bundle import default_folder, read_bundle
 from mammorank.scoring.cores import cores
+from mammorank.scoring.model import Model
 from mammorank.scoring.session import Session
 
-CLIENTS, COUNT = 4, 400
-_STOW = 'multipart/related; type="application/dicom"; boundary=edge-of-a-part'
+CROPS, SLOW_CROPS, FOLDER_FILES, ROUNDS = 400, 16, 3000, 3
+_PARTS = ("peers", "doors", "command")
 
 
 @click.command()
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
-def main(data: Path) -> None:
-    crops = random.Random(0).sample(read_cbis(data / "cbis-ddsm").split(Split.TRAIN), COUNT)
-    _bare(crops)
-    with tempfile.TemporaryDirectory() as name, socket.create_server(("127.0.0.1", 0)) as free:
-        folder, dicom_port = Path(name), free.getsockname()[1]
-        free.close()
-        os.environ.update(MAMMORANK_DATA_DIR=name, MAMMORANK_DATABASE_URL="")
-        os.environ.update(MAMMORANK_DICOM_PORT=str(dicom_port), MAMMORANK_DICOM_PEERS="STORESCU")
-        paths = _written(folder / "rois", _files(crops))
-        report("mammorank --help", timed("--help"))
-        report("mammorank predict, one file", timed("predict", paths[0]))
-        report(
-            "mammorank predict, a folder",
-            f"{COUNT / timed('predict', folder / 'rois').seconds:.0f}/s",
-        )
-
-        post = partial(_post, token("pacs"))
-        timed("nightly")
-        started = time.perf_counter()
-        with serving() as (process, url):
-            post(url, "/predict", _files(crops[:1]))
-            report("Start to first answer", f"{time.perf_counter() - started:.1f} s")
-            _http(partial(post, url), crops)
-            _c_store(dicom_port, _written(folder / "more", _files(crops)))
-            report("Resident after the crops", f"{resident_megabytes(process.pid):.0f} MB")
-            _whole(partial(post, url), data)
-            report("Resident after whole images", f"{resident_megabytes(process.pid):.0f} MB")
+@click.option("--only", type=click.Choice(_PARTS), multiple=True, default=_PARTS)
+@click.option("--database-url", default="", help="An empty PostgreSQL database.")
+@click.option("--seed", default=1, help="Chooses the crops.")
+def main(data: Path, only: Sequence[str], database_url: str, seed: int) -> None:
+    crops = _accepted(sample(data, CROPS, seed))
+    sizes = [len(file) / 1000 for file in as_files(crops)]
+    report(
+        f"{len(crops)} crops",
+        f"median {statistics.median(sizes):.0f} kB, mean {statistics.mean(sizes):.0f} kB",
+    )
+    with tempfile.TemporaryDirectory() as name:
+        os.environ.update(MAMMORANK_DATA_DIR=name, MAMMORANK_DATABASE_URL=database_url)
+        timed("nightly")  # or the service would begin with it
+        if "peers" in only:
+            _beside_peers(crops)
+        if "doors" in only:
+            _doors(crops, data, Path(name))
+        if "command" in only:
+            _command(crops, Path(name))
 
 
-def _bare(crops: Sequence[Crop]) -> None:
+def _accepted(crops: Sequence[Pictured]) -> list[Pictured]:
+    model = Model(default_folder(), "cpu")
+
+    def accepts(crop: Pictured) -> bool:
+        try:
+            return bool(model.score(crop.roi()))
+        except Refusal:
+            return False
+
+    return list(filter(accepts, crops))
+
+
+def _beside_peers(crops: Sequence[Pictured]) -> None:
+    """Each figure is the median of some rounds, after a few requests to warm up."""
+
+    def measured(client: Client, crops: Sequence[Pictured]) -> float:
+        client.rate(as_files(crops[: 2 * CLIENTS]))
+        return statistics.median(client.rate(as_files(crops)) for _ in range(ROUNDS))
+
+    peers.install()
+    with serving() as (_, url):
+        ours = measured(Client(url, token("pacs")), crops)
+    report(f"Mammorank, {CLIENTS} clients", f"{ours:.0f}/s")
+    for model, title in models.TITLES.items():
+        for name in peers.PEERS:
+            with peers.peer(name, model, as_files(crops[:1])[0]) as client:
+                theirs = measured(client, crops[:SLOW_CROPS] if model == "paper" else crops)
+            report(f"{title}, {name}", f"{theirs:.1f}/s; we are {ours / theirs:.2f}×")
+
     bundle = read_bundle(default_folder())
     session = Session(bundle.network)
     inputs = [prepare(crop.roi(), bundle.manifest.canvas) for crop in crops]
     for threads in (1, cores()):
-        rate = _rate(lambda share: [session.run(each) for each in share], inputs, threads)
-        report(f"ONNX Runtime alone, {threads} at a time", f"{rate:.0f}/s")
-
-
-def _http(post: Callable[..., list[float]], crops: Sequence[Crop]) -> None:
-    rate = _rate(partial(post, "/predict"), _files(crops), CLIENTS)
-    report(f"POST /predict, {CLIENTS} clients", f"{rate:.0f}/s")
-    median, slowest = 1000 * np.percentile(post("/predict", _files(crops)), [50, 99])
-    report("POST /predict, one client", f"median {median:.0f} ms, 99th percentile {slowest:.0f} ms")
-    parts = [
-        b"--edge-of-a-part\r\n\r\n" + file + b"\r\n--edge-of-a-part--" for file in _files(crops)
-    ]
-    rate = _rate(partial(post, "/dicomweb/studies", kind=_STOW), parts, CLIENTS)
-    report(f"STOW-RS, {CLIENTS} clients", f"{rate:.0f}/s")
-
-
-def _whole(post: Callable[..., list[float]], data: Path) -> None:
-    for name, box in (
-        ("ge-mammogram-jpeg-lossless", "1730,1750,250,250"),
-        ("film-mammogram-jpeg2000", "460,1400,780,800"),
-    ):
-        whole = pydicom.dcmread(data / "dicom" / f"{name}.dcm")
-        copies = []
-        for _ in range(5):
-            whole.SOPInstanceUID = pydicom.uid.generate_uid()
-            copies.append(to_bytes(whole))
+        bare = rate(lambda share: [session.run(each) for each in share], inputs, threads)
         report(
-            f"{name} with a box", f"{1000 * np.median(post(f'/predict?box={box}', copies)):.0f} ms"
+            f"ONNX Runtime alone, {threads} at a time", f"{bare:.0f}/s; we are {ours / bare:.2f}×"
         )
+
+
+def _doors(crops: Sequence[Pictured], data: Path, folder: Path) -> None:
+    bearer, dicom_port, first = token("pacs"), free_port(), as_files(crops[:1])
+    os.environ.update(MAMMORANK_DICOM_PORT=str(dicom_port), MAMMORANK_DICOM_PEERS="STORESCU")
+    started = time.perf_counter()
+    with serving() as (process, url):
+        (client := Client(url, bearer)).seconds(first)
+        report("Start to first answer", f"{time.perf_counter() - started:.1f} s")
+        report("Resident at the start", f"{resident_megabytes(process.pid):.0f} MB")
+        report("POST /predict, one client", client.latency(as_files(crops)))
+        for title, each in (
+            ("POST /predict", client),
+            ("POST /predict as a form", replace(client, wrap=as_form)),
+            ("STOW-RS", replace(client, path="/dicomweb/studies", wrap=as_stow)),
+        ):
+            report(f"{title}, {CLIENTS} clients", f"{each.rate(as_files(crops)):.0f}/s")
+        _c_store(dicom_port, written(folder / "stored", as_files(crops)))
+        report("Resident after the crops", f"{resident_megabytes(process.pid):.0f} MB")
+
+        boxed = replace(client, path=f"/predict?box={WHOLE_BOX}")
+        for syntax, files in whole_in_each_syntax(data, folder, copies=11):
+            median = statistics.median(boxed.seconds(files[:3]))
+            report(f"A box on a whole mammogram, {syntax}", f"{1000 * median:.0f} ms")
+        small = as_files(crops)
+        with ThreadPoolExecutor() as pool:
+            slow = pool.submit(boxed.rate, files[3:])
+            meanwhile = client.latency(takewhile(lambda _: not slow.done(), small))
+        report(f"One client, while {CLIENTS} send {syntax}", meanwhile)
+        report("Resident after whole images", f"{resident_megabytes(process.pid):.0f} MB")
 
 
 def _c_store(port: int, paths: list[Path]) -> None:
-    # pynetdicom installs a slower script of the same name.
-    storescu = Path(shutil.which("dcmdump") or "").with_name("storescu")
-    command = [
-        storescu,
-        "-R",
-        "-aec",
-        "MAMMORANK",
-        "--max-send-pdu",
-        "131072",
-        "127.0.0.1",
-        str(port),
-    ]
-    environment = os.environ | {"TCP_NODELAY": "1"}
-    rate = _rate(
-        lambda share: subprocess.check_call([*command, *share], env=environment), paths, CLIENTS
-    )
-    report(f"C-STORE, {CLIENTS} associations", f"{rate:.0f}/s")
+    options = ("-R", "-aec", "MAMMORANK", "--max-send-pdu", "131072", "127.0.0.1", str(port))
+
+    def send(shares: Sequence[list[Path]]) -> None:
+        for share in shares:
+            command = [dcmtk("storescu"), *options, *share]
+            subprocess.check_call(command, env=os.environ | {"TCP_NODELAY": "1"})
+
+    runs = rate(send, [paths[at::CLIENTS] for at in range(CLIENTS)], CLIENTS)
+    report(f"C-STORE, {CLIENTS} associations", f"{runs * len(paths) / CLIENTS:.0f}/s")
 
 
-def _files(crops: Sequence[Crop]) -> list[bytes]:
-    """16-bit and uncompressed, with new UIDs each time."""
-    about = {"StudyDate": "20200101", "ImageLaterality": "L"}
-    return [
-        to_bytes(secondary_capture(c.roi().pixels, SPACING, PatientID=c.patient, **about))
-        for c in crops
-    ]
-
-
-def _written(folder: Path, files: list[bytes]) -> list[Path]:
-    folder.mkdir()
-    for number, file in enumerate(files):
-        (folder / f"{number}.dcm").write_bytes(file)
-    return sorted(folder.iterdir())
-
-
-def _post(
-    bearer: str, url: str, path: str, bodies: Sequence[bytes], kind: str = "application/dicom"
-) -> list[float]:
-    """Each request's seconds. The client shares the cores, so it is the plainest there is."""
-    connection, seconds = HTTPConnection(url.removeprefix("http://")), []
-    for body in bodies:
-        started = time.perf_counter()
-        connection.request(
-            "POST", path, body, {"Authorization": f"Bearer {bearer}", "Content-Type": kind}
-        )
-        response = connection.getresponse()
-        if b"not_tissue" not in (answer := response.read()) and response.status != 200:
-            raise SystemExit(answer.decode())
-        seconds.append(time.perf_counter() - started)
-    connection.close()
-    return seconds
-
-
-def _rate(work: Callable[..., object], items: Sequence[object], threads: int) -> float:
-    started = time.perf_counter()
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(work, [items[at::threads] for at in range(threads)]))
-    return len(items) / (time.perf_counter() - started)
+def _command(crops: Sequence[Pictured], folder: Path) -> None:
+    paths = written(folder / "rois", as_files(crops))
+    for number in range(len(paths), FOLDER_FILES):  # `predict` has no shortcut for repeats
+        (folder / "rois" / f"{number}.dcm").hardlink_to(paths[number % len(paths)])
+    report("mammorank --help", timed("--help"))
+    report("mammorank predict, one file", timed("predict", paths[0]))
+    report(f"mammorank predict, {FOLDER_FILES:,} files", timed("predict", folder / "rois"))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+"""Other model servers, each in its own process and environment, on loopback."""
