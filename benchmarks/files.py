@@ -55,7 +55,7 @@ def whole_in_each_syntax(
     """One digital mammogram of seven megapixels."""
     whole = pydicom.dcmread(data / "dicom" / "ge-mammogram-jpeg-lossless.dcm")
     pixels = decode(whole)
-    del whole.PixelData
+    del whole.PixelData, whole.IconImageSequence
     whole.set_pixel_data(pixels, "MONOCHROME2", whole.BitsStored, generate_instance_uid=False)
     whole.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
     whole.save_as(plain := folder / "plain.dcm")

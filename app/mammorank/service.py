@@ -16,8 +16,9 @@ from mammorank.pacs.receiving import Receiver
 from mammorank.pacs.sending import Sender
 from mammorank.pathology import mllp
 from mammorank.reading.refreshing import refresh_all
+from mammorank.records import demonstration
 from mammorank.records.database import Database
-from mammorank.records.tables import TO_PACS, site
+from mammorank.records.tables import TO_PACS
 from mammorank.scoring.model import Model
 from mammorank.settings import Settings
 
@@ -39,9 +40,8 @@ class Service:
 
     @cached_property
     def banner(self) -> str:
-        """What a demonstration's cases really are. Empty at a real site."""
         with self.database.read() as connection:
-            return connection.scalar(site.select()) or ""
+            return demonstration.banner(connection)
 
     @contextmanager
     def running(self, host: str) -> Iterator[None]:

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.special import expit, log_softmax
 
 from mammorank.errors import SetupError
-from mammorank.scoring.fitting import Case, category_malignancy, fit_rule, fuse_views
+from mammorank.scoring.fitting import KnownView, category_malignancy, fit_rule, fuse_views
 from mammorank.scoring.rule import Rule, Scores
 from mammorank.terms import LesionType
 
@@ -56,7 +56,7 @@ def simulated(count):
         for _ in range(2):
             logit = 2 * latent + rng.normal(0, 0.1) - 0.5 * (kind is LesionType.CALCIFICATION)
             said = Scores(latent, (2 * truth).tolist(), logit)
-            yield Case(said, (number,), kind, int(birads), bool(malignant))
+            yield KnownView(said, (number,), kind, int(birads), bool(malignant))
 
 
 def test_fitting_calibrates_and_catches_95_percent_of_each_kinds_cancers():
@@ -74,6 +74,14 @@ def test_fitting_calibrates_and_catches_95_percent_of_each_kinds_cancers():
     assert 0.95 <= min(caught) < 0.956
     rates = category_malignancy(rule, cases, "simulated")
     assert rates[2].rate < rates[4].rate < rates[5].rate
+
+
+def test_offsets_are_fitted_only_where_the_mix_of_categories_has_shifted():
+    cases = list(simulated(400))
+    assert fit_rule(cases, cases).probabilities.offsets == (0, 0, 0, 0)
+    shifted = [case for case in cases if case.birads == 2 or case.lesion[0] % 4 == 0]
+    first, *others = fit_rule(shifted, cases).probabilities.offsets
+    assert first - np.mean(others) == pytest.approx(np.log(4), abs=0.5)
 
 
 def test_fitting_declines_without_every_category():

@@ -1,6 +1,8 @@
 import logging
 import re
+import threading
 
+import anyio
 import pytest
 from sqlalchemy.exc import OperationalError
 from tests.images import exam
@@ -20,7 +22,7 @@ ROLES_BESIDE_ADMIN = {
     "POST /categories": "pacs",
     "POST /categories/import": "pacs",
     "POST /pathology": "pathology radiologist",
-    "POST /pathology/import": "pathology",
+    "POST /pathology/import": "pathology auditor",
     "GET /pathology/queue": "auditor",
     "POST /pathology/{id}/settlement": "auditor",
     "POST /pathology/completeness": "pathology auditor",
@@ -96,6 +98,20 @@ def test_a_full_queue_is_answered_at_once_and_health_checks_still_are(small_site
     response = small_site.send(exam())
     assert (response.status_code, "retry-after" in response.headers) == (503, True)
     assert small_site.client.get("/readyz").json()["device"] in ("cpu", "cuda")
+
+
+def test_large_files_leave_a_worker_for_the_crops():
+    async def scenario():
+        lane, crop_done = Lane(workers=2, places=9), threading.Event()
+        async with anyio.create_task_group() as group:
+            for _ in range(3):
+                group.start_soon(lane.run, lambda: waited.append(crop_done.wait(30)), 2**24)
+            await anyio.wait_all_tasks_blocked()
+            await lane.run(crop_done.set, 1000)
+
+    waited = []
+    anyio.run(scenario)
+    assert waited == [True] * 3
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from mammorank.datasets.examples import Collection, Example, Pictured, Split
 from mammorank.imaging.canvas import Canvas, prepare
 from mammorank.scoring.bundle import Manifest, SelfCheck, fingerprints, sha256_of
 from mammorank.scoring.cores import in_parallel
-from mammorank.scoring.fitting import Case, category_malignancy, fit_rule
+from mammorank.scoring.fitting import KnownView, category_malignancy, fit_rule
 from mammorank.scoring.session import Session, check_input, scores_in
 from mammorank_training.config import Config
 from mammorank_training.evaluation.figures import case_of, figures_by_kind
@@ -84,8 +84,8 @@ def _cases(
     *,
     sized: bool = True,
     typed: bool = True,
-) -> list[Case]:
-    def case(example: Pictured) -> Case:
+) -> list[KnownView]:
+    def case(example: Pictured) -> KnownView:
         roi = example.roi() if sized else replace(example.roi(), spacing=None)
         prepared = prepare(roi, canvas, example.lesion_type if typed else None)
         return case_of(example, scores_in(session.run(prepared)))

@@ -49,6 +49,7 @@ _ALLOWED = {
         Action.DOWNLOAD,
         Action.REFILE,
         Action.SEE_CASES,
+        Action.IMPORT_PATHOLOGY,
         Action.SETTLE,
         Action.STATE_COMPLETENESS,
         Action.AUDIT,

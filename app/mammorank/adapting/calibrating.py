@@ -12,7 +12,7 @@ from mammorank.records.database import Database
 from mammorank.records.rois import stored_roi
 from mammorank.scoring.bundle import Manifest, fingerprints
 from mammorank.scoring.cores import in_parallel
-from mammorank.scoring.fitting import Case, category_malignancy, fit_rule
+from mammorank.scoring.fitting import KnownView, category_malignancy, fit_rule
 from mammorank.scoring.model import Model
 from mammorank.terms import CATEGORIES
 
@@ -25,7 +25,7 @@ LEAST_OF_EACH_CATEGORY = 10
 class _Scored(NamedTuple):
     known: Labelled
     sha256: str
-    cases: list[Case]
+    cases: list[KnownView]
     """As it was sent, then without its type, then without its size too."""
 
 
@@ -69,7 +69,7 @@ def _score(database: Database, model: Model, known: Labelled) -> _Scored | None:
     except Refusal:
         return None
     lesion = (known.patient, known.lesion)
-    cases = [Case(each.scores, lesion, kind, known.birads, known.malignant) for each in said]
+    cases = [KnownView(each.scores, lesion, kind, known.birads, known.malignant) for each in said]
     return _Scored(known, roi.sha256(), cases)
 
 

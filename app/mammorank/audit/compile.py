@@ -18,6 +18,7 @@ from mammorank.audit.shadow import in_shadow
 from mammorank.audit.worklists import Item, work_lists
 from mammorank.fields import today
 from mammorank.pathology.matching import Match
+from mammorank.records import demonstration
 from mammorank.records import tables as t
 from mammorank.records.bundles import manifest_of
 from mammorank.records.chart import Lesion
@@ -50,7 +51,7 @@ def compile_report(database: Database, current: ModelIdentity, scope: Scope) -> 
                 t.feed_days.c.recorded_at < until
             )
         )
-        banner = connection.scalar(sa.select(t.site.c.banner)) or ""
+        banner = demonstration.banner(connection)
 
     eligible = [case for case in decisions if not case.lesion.synthetic_2d]
     main = counted(eligible)

@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from mammorank.assessment import Assessment
 from mammorank.datasets.examples import Collection, Example, Measured, Split
 from mammorank.datasets.image_files import ImageFile
 from mammorank.errors import Refusal, SetupError
 from mammorank.imaging.roi import Box, Spacing
 from mammorank.pathology.vocabulary import classify
-from mammorank.reading.assessment import Assessment
 from mammorank.sheets.rows import Layout, Row, read_rows
 from mammorank.terms import CATEGORIES, LesionType, Outcome
 

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable, Iterable
 from datetime import timedelta
 
-import sqlalchemy as sa
 from pydicom.uid import generate_uid
 
 from mammorank.accounts.roles import Caller, Role
@@ -19,6 +18,7 @@ from mammorank.pathology.entry import NewResult
 from mammorank.pathology.settling import enter_result
 from mammorank.reading.answers import answer
 from mammorank.reading.reads import NewRead, record_read
+from mammorank.records import demonstration
 from mammorank.records import tables as t
 from mammorank.records.database import Database, insert_if_new
 from mammorank.request import RoiRequest
@@ -84,7 +84,7 @@ def image_of(cases: DemoCases, lesion: DemoLesion, view: str) -> bytes:
 def _claim(database: Database, banner: str) -> bool:
     """Mark the database as this demonstration's. False if it is filled already."""
     with database.write("demo") as connection:
-        marked = connection.scalar(sa.select(t.site.c.banner))
+        marked = demonstration.banner(connection)
         used = any(
             connection.execute(each.select().limit(1)).first()
             for each in (t.rois, t.results, t.tokens)

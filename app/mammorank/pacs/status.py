@@ -61,21 +61,25 @@ def pacs_status(database: Database, *, offset: int = 0, limit: int = 100) -> Pac
     }
     with database.read() as connection:
 
-        def latest(name: str, renamed: sa.Label[str]) -> list[dict[str, object]]:
-            table, condition = selections[name]
-            query = sa.select(table, renamed).where(condition).order_by(table.c.seq.desc())
-            return [row._asdict() for row in connection.execute(query.offset(offset).limit(limit))]
+        def deliveries(name: str) -> list[Delivery]:
+            query = sa.select(t.outbox, t.outbox.c.key.label("prediction_id"))
+            query = query.where(selections[name][1]).order_by(t.outbox.c.seq.desc())
+            rows = connection.execute(query.offset(offset).limit(limit))
+            return [Delivery(**row._asdict()) for row in rows]
 
-        return PacsStatus.model_validate(
-            {
-                "counts": {
-                    name: connection.scalar(
-                        sa.select(sa.func.count()).select_from(table).where(chosen)
-                    )
-                    for name, (table, chosen) in selections.items()
-                },
-                "refused": latest("refused", t.refusals.c.recorded_by.label("sender")),
-                "held": latest("results_held", t.outbox.c.key.label("prediction_id")),
-                "unsent": latest("results_unsent", t.outbox.c.key.label("prediction_id")),
-            }
+        counts = {
+            name: connection.scalar(sa.select(sa.func.count()).select_from(table).where(chosen))
+            for name, (table, chosen) in selections.items()
+        }
+        return PacsStatus(
+            counts=Counts.model_validate(counts),
+            refused=latest_refused(connection, offset=offset, limit=limit),
+            held=deliveries("results_held"),
+            unsent=deliveries("results_unsent"),
         )
+
+
+def latest_refused(connection: sa.Connection, *, offset: int, limit: int) -> list[Refused]:
+    query = sa.select(t.refusals, t.refusals.c.recorded_by.label("sender"))
+    rows = connection.execute(query.order_by(t.refusals.c.seq.desc()).offset(offset).limit(limit))
+    return [Refused(**row._asdict()) for row in rows]

@@ -17,7 +17,6 @@ from mammorank.records.chart import Lesion, Read, View, add_reads, load_patients
 from mammorank.records.database import Row
 from mammorank.scoring.bundle import CategoryMalignancy, Manifest
 from mammorank.scoring.opinion import Opinion, opinion
-from mammorank.scoring.rule import fuse
 
 ENOUGH_AT_SITE = 50
 """Closed windows in a category before the site's own rate replaces the reference data's."""
@@ -85,8 +84,7 @@ def open_case(connection: sa.Connection, lesion_id: str, caller: Caller) -> Open
 def _reveal(connection: sa.Connection, lesion: Lesion, views: list[View]) -> Revealed:
     bundle, fused = views[0].bundle, lesion.is_one_finding(views)
     manifest = manifest_of(connection, bundle)
-    worst = max(views, key=lambda view: (view.birads, view.scores.malignancy_logit or 0))
-    scores = fuse([view.scores for view in views]) if fused else worst.scores
+    scores = manifest.rule.lesion_scores([view.scores for view in views], one_finding=fused)
     said = opinion(scores, manifest, bundle, [])
     # The lesion's own figure, as in the API and the audit: unlinked ROIs give their highest.
     said.malignancy_probability = lesion_opinion(connection, lesion, bundle).malignancy_probability

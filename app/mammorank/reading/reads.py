@@ -4,6 +4,7 @@ import sqlalchemy as sa
 from pydantic import BaseModel
 
 from mammorank.accounts.roles import Caller
+from mammorank.assessment import Assessment
 from mammorank.fields import Prose
 from mammorank.reading.answers import (
     LesionOpinion,
@@ -12,7 +13,6 @@ from mammorank.reading.answers import (
     find_lesion,
     lesion_opinion,
 )
-from mammorank.reading.assessment import Assessment
 from mammorank.reading.blinding import has_seen
 from mammorank.records import tables as t
 from mammorank.records.chart import Lesion, standing

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 from pydantic import BaseModel
 
+from mammorank.assessment import Assessment
 from mammorank.fields import Name
-from mammorank.reading.assessment import Assessment
 from mammorank.records import tables as t
 from mammorank.records.database import Database, in_chunks
 from mammorank.records.stale import touch_lesions

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,7 +26,7 @@ SENSITIVITY = 0.95
 
 
 @dataclass(frozen=True)
-class Case:
+class KnownView:
     """One scored view, with as much of its truth as is known."""
 
     scores: Scores
@@ -37,7 +38,9 @@ class Case:
 
 
 def fit_rule(
-    held_out: Sequence[Case], training: Sequence[Case], told_less: Sequence[Sequence[Case]] = ()
+    held_out: Sequence[KnownView],
+    training: Sequence[KnownView],
+    told_less: Sequence[Sequence[KnownView]] = (),
 ) -> Rule:
     """`training` gives the centroids, as in the paper. All else comes from `held_out`.
 
@@ -58,13 +61,13 @@ def fit_rule(
     )
 
 
-def fuse_views(cases: Sequence[Case]) -> list[Case]:
+def fuse_views(cases: Sequence[KnownView]) -> list[KnownView]:
     """A case for each lesion, with its higher assessment where the views differ."""
     lesions = defaultdict(list)
     for case in cases:
         lesions[case.lesion].append(case)
     return [
-        Case(
+        KnownView(
             fuse([view.scores for view in views]),
             lesion,
             views[0].lesion_type,
@@ -76,7 +79,7 @@ def fuse_views(cases: Sequence[Case]) -> list[Case]:
 
 
 def category_malignancy(
-    rule: Rule, held_out: Sequence[Case], source: str
+    rule: Rule, held_out: Sequence[KnownView], source: str
 ) -> dict[int, CategoryMalignancy]:
     """Counted by lesion: two views of one cancer are not two pieces of evidence."""
     outcomes: dict[int, list[bool]] = {category: [] for category in CATEGORIES}
@@ -93,7 +96,7 @@ def category_malignancy(
     }
 
 
-def _projection(graded: Sequence[Case], training: Sequence[Case]) -> ProjectionRule:
+def _projection(graded: Sequence[KnownView], training: Sequence[KnownView]) -> ProjectionRule:
     centroids = [
         np.mean(np.array([case.scores.projection for case in training if case.birads == category]))
         for category in CATEGORIES
@@ -107,15 +110,23 @@ def _projection(graded: Sequence[Case], training: Sequence[Case]) -> ProjectionR
     return ProjectionRule.model_validate({"centroids": centroids, "cuts": cuts.tolist()})
 
 
-def _probabilities(graded: Sequence[Case]) -> ProbabilityRule:
-    scale, offsets = _scale_and_offsets(
-        [case.scores.log_probabilities for case in graded],
-        [CATEGORIES.index(case.birads) for case in graded],
-    )
+def _probabilities(graded: Sequence[KnownView]) -> ProbabilityRule:
+    """Offsets only where they pay for themselves, by the Bayesian information criterion.
+
+    They follow a site whose categories are mixed otherwise than in training. Where the mix is the
+    same, they fit chance, and cost a twentieth of a category on the masses.
+    """
+    logits = [case.scores.log_probabilities for case in graded]
+    labels = [CATEGORIES.index(case.birads) for case in graded]
+    plain, shifted = (_calibration(logits, labels, offsets=each) for each in (False, True))
+    price = (len(CATEGORIES) - 1) / 2 * np.log(len(graded))
+    scale, offsets, _ = shifted if shifted.cost + price < plain.cost else plain
     return ProbabilityRule.model_validate({"scale": scale, "offsets": offsets})
 
 
-def _malignancy(cases: Sequence[Case], told_less: Sequence[Sequence[Case]]) -> MalignancyRule:
+def _malignancy(
+    cases: Sequence[KnownView], told_less: Sequence[Sequence[KnownView]]
+) -> MalignancyRule:
     """The highest threshold that catches 95% of each kind's cancers, by view and by lesion."""
     cases = [case for case in cases if case.malignant is not None]
     if len({case.malignant for case in cases}) < 2:
@@ -134,17 +145,23 @@ def _malignancy(cases: Sequence[Case], told_less: Sequence[Sequence[Case]]) -> M
 
 
 def _logistic(scores: Sequence[float | None], truth: Sequence[bool]) -> tuple[float, float]:
-    scale, (low, high) = _scale_and_offsets([(0.0, score) for score in scores], truth)
+    scale, (low, high), _ = _calibration([(0.0, score) for score in scores], truth, offsets=True)
     return scale, high - low
 
 
-def _scale_and_offsets(logits: Sequence[object], labels: ArrayLike) -> tuple[float, list[float]]:
+class _Calibration(NamedTuple):
+    scale: float
+    offsets: list[float]
+    cost: float
+
+
+def _calibration(logits: Sequence[object], labels: ArrayLike, *, offsets: bool) -> _Calibration:
     """Maximum likelihood for softmax(scale·logits + offsets), pulled weakly to no change."""
     x, y = np.array(logits, float), np.array(labels, int)
 
     def cost(guess: np.ndarray) -> float:
-        log_p = special.log_softmax(np.exp(guess[0]) * x + guess[1:], axis=1)
+        log_p = special.log_softmax(np.exp(guess[0]) * x + offsets * guess[1:], axis=1)
         return float(-log_p[np.arange(len(y)), y].sum() + 0.05 * (guess**2).sum())
 
-    best = optimize.minimize(cost, np.zeros(1 + x.shape[1])).x
-    return float(np.exp(best[0])), best[1:].tolist()
+    best = optimize.minimize(cost, np.zeros(1 + x.shape[1]))
+    return _Calibration(float(np.exp(best.x[0])), (offsets * best.x[1:] + 0.0).tolist(), best.fun)

@@ -108,13 +108,18 @@ class Rule(Part, frozen=True):
         return Decision(BIOPSY_LINE if raised else birads, malignancy, probabilities, raised)
 
     def decide_lesion(self, views: Sequence[Scores], *, one_finding: bool) -> Decision:
-        """Views of one finding are fused. ROIs that may be several findings give their worst."""
-        if one_finding:
-            return self.decide(fuse(views))
-        decisions = [self.decide(view) for view in views]
-        worst = max(decisions, key=lambda decision: decision.birads)
-        known = [p for decision in decisions if (p := decision.malignancy_probability) is not None]
-        return worst._replace(malignancy_probability=max(known, default=None))
+        """ROIs that may be several findings give their highest category and highest probability."""
+        decision = self.decide(self.lesion_scores(views, one_finding=one_finding))
+        if one_finding or len(views) == 1 or not self.malignancy:
+            return decision
+        highest = max(view.malignancy_logit or 0.0 for view in views)
+        return decision._replace(malignancy_probability=self.malignancy.calibrate(highest))
+
+    def lesion_scores(self, views: Sequence[Scores], *, one_finding: bool) -> Scores:
+        """Views of one finding are fused. Otherwise the most suspicious stands for them all."""
+        if one_finding or len(views) == 1:
+            return fuse(views)
+        return max(views, key=lambda view: (self.decide(view).birads, view.malignancy_logit or 0))
 
 
 def fuse(views: Sequence[Scores]) -> Scores:

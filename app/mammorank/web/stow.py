@@ -60,7 +60,7 @@ async def store_in_study(
         async for part in _parts(request):
             ids = {"study_uid": study}
             try:
-                await lane.run(partial(service.receiver.receive, part, caller.name, ids))
+                await lane.run(partial(service.receiver.receive, part, caller.name, ids), len(part))
                 taken.append(_reference(ids))
             except Refusal as refusal:
                 reason = _FAILURE_REASONS.get(refusal.code, _CANNOT_UNDERSTAND)

@@ -1,7 +1,7 @@
 """A file and its fields, sent as the body with query parameters or as a multipart form."""
 
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from typing import Any, NamedTuple, TypeVar
 
 import anyio
@@ -13,6 +13,7 @@ from mammorank.fields import Fields
 from mammorank.imaging.dicom import MAX_BYTES
 
 _Result = TypeVar("_Result")
+_LARGE_BYTES = 2**19
 _BINARY = {"type": "string", "format": "binary"}
 
 
@@ -22,10 +23,14 @@ class Upload(NamedTuple):
 
 
 class Lane:
-    """A bounded queue for heavy work, apart from the threads that answer light requests."""
+    """A bounded queue for heavy work, apart from the threads that answer light requests.
+
+    Large files never have all its workers, so that a slow decode does not hold up the crops.
+    """
 
     def __init__(self, workers: int, places: int) -> None:
         self._workers, self._places = anyio.CapacityLimiter(workers), places
+        self._on_large = anyio.Semaphore(workers - 1)
 
     @asynccontextmanager
     async def place(self) -> AsyncIterator[None]:
@@ -38,15 +43,16 @@ class Lane:
         finally:
             self._places += 1
 
-    async def run(self, work: Callable[[], _Result]) -> _Result:
-        return await anyio.to_thread.run_sync(work, limiter=self._workers)
+    async def run(self, work: Callable[[], _Result], size: int = 0) -> _Result:
+        async with self._on_large if size > _LARGE_BYTES else nullcontext():
+            return await anyio.to_thread.run_sync(work, limiter=self._workers)
 
 
 async def with_upload(request: Request, lane: Lane, work: Callable[[Upload], _Result]) -> _Result:
     """Take a place in the lane, read the request's file, and give it to `work` in its turn."""
     async with lane.place():
         upload = await _read(request)
-        return await lane.run(lambda: work(upload))
+        return await lane.run(lambda: work(upload), len(upload.data))
 
 
 async def _read(request: Request) -> Upload:

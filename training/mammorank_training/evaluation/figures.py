@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from mammorank.datasets.examples import Example
 from mammorank.scoring import metrics
-from mammorank.scoring.fitting import Case, fuse_views
+from mammorank.scoring.fitting import KnownView, fuse_views
 from mammorank.scoring.rule import Rule, Scores
 from mammorank.terms import BIOPSY_LINE, CATEGORIES
 
@@ -17,8 +17,8 @@ RESAMPLES = 2000
 UNTYPED = "untyped"
 
 
-def case_of(example: Example, scores: Scores) -> Case:
-    return Case(scores, example.lesion, example.lesion_type, example.label, example.malignant)
+def case_of(example: Example, scores: Scores) -> KnownView:
+    return KnownView(scores, example.lesion, example.lesion_type, example.label, example.malignant)
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Answers:
     nearest: NDArray[np.float64]
 
     @classmethod
-    def of(cls, rule: Rule, cases: Sequence[Case]) -> Self:
+    def of(cls, rule: Rule, cases: Sequence[KnownView]) -> Self:
         decisions = [rule.decide(case.scores) for case in cases]
         projections = [case.scores.projection for case in cases]
         nearest = [
@@ -102,7 +102,7 @@ def measure(name: str, answers: Answers) -> float:
     return FIGURES[name](answers) if len(answers) else np.nan
 
 
-def figures_by_kind(rule: Rule, cases: Sequence[Case]) -> dict[str, float | None]:
+def figures_by_kind(rule: Rule, cases: Sequence[KnownView]) -> dict[str, float | None]:
     """Keyed as "mass_mae" for one view and "mass_fused_mae" for a lesion's views together."""
     found: dict[str, float] = {}
     for infix, group in (("", cases), ("fused_", fuse_views(cases))):

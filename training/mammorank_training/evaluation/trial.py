@@ -14,7 +14,7 @@ from mammorank.errors import Refusal, SetupError
 from mammorank.imaging.mammogram import Mammogram
 from mammorank.imaging.roi import Spacing
 from mammorank.scoring.cores import in_parallel
-from mammorank.scoring.fitting import Case
+from mammorank.scoring.fitting import KnownView
 from mammorank.scoring.model import Model, Scored
 from mammorank.terms import CATEGORIES, LesionType
 from mammorank_training.evaluation.figures import UNTYPED, Answers, case_of, figures_by_kind
@@ -64,7 +64,7 @@ class Trial:
         if not self.cases:
             raise SetupError("The model refuses every image. `mammorank predict` says why.")
 
-    def run(self, change: Change) -> dict[Pictured, Case]:
+    def run(self, change: Change) -> dict[Pictured, KnownView]:
         """A case for each crop that is not refused."""
         scored = in_parallel(lambda crop: score(self.model, change(as_sent(crop))), self.crops)
         pairs = zip(self.crops, scored, strict=True)

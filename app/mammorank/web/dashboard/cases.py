@@ -11,7 +11,7 @@ from mammorank.accounts.sessions import remember_search
 from mammorank.errors import Code, Refusal
 from mammorank.fields import Fields, Name
 from mammorank.imaging.mammogram import Mammogram
-from mammorank.pacs.status import pacs_status
+from mammorank.pacs.status import latest_refused
 from mammorank.reading.case import open_case
 from mammorank.reading.pictures import load_pictures, png
 from mammorank.reading.refreshing import refresh
@@ -58,10 +58,10 @@ def work_list(request: Request, service: Running, caller: Viewer) -> HTMLRespons
 def refused(
     request: Request, service: Running, caller: Viewer, number: PageNumber = 1
 ) -> HTMLResponse:
-    found = pacs_status(service.database, offset=(number - 1) * PAGE, limit=PAGE)
-    log_looks(service.database, caller, "refusals", [Look(r.patient_id) for r in found.refused])
-    has_more = found.counts.refused > number * PAGE
-    return page(request, "refused", refused=found.refused, number=number, has_more=has_more)
+    with service.database.read() as connection:
+        found = latest_refused(connection, offset=(number - 1) * PAGE, limit=PAGE + 1)
+    log_looks(service.database, caller, "refusals", [Look(r.patient_id) for r in found[:PAGE]])
+    return page(request, "refused", refused=found[:PAGE], number=number, has_more=len(found) > PAGE)
 
 
 @router.get("/cases/{id}")
