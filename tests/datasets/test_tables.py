@@ -63,6 +63,12 @@ def test_features_are_the_same_however_they_were_saved(tmp_path_factory, values,
     np.testing.assert_array_equal(data.examples[1].features, np.array([0.5, *values], np.float32))
 
 
+def test_the_order_of_the_columns_does_not_matter(table):
+    first = table("a,b,label\n1,2,1\n3,4,2").examples[0]
+    second = table("Label,B,A\n1,2,1\n2,4,3").examples[0]
+    assert (first.columns, list(first.features)) == (second.columns, list(second.features))
+
+
 def test_a_tables_test_rows_stay_apart_and_validation_comes_from_its_training_patients(table):
     rows = "".join(f"{n},{n // 3},{n % 2},{'Test' if n < 30 else 'train'}\n" for n in range(300))
     data = table(f"x,patient,label,split\n{rows}")
@@ -89,14 +95,15 @@ def test_a_table_mixes_with_cbis_ddsm_but_not_with_features(table, tmp_path):
         ("x,grade\n1,2", "header with the columns label"),
         ("x,label\n1,mild", "row 2: the label is not a whole number"),
         ("x,label\n1,1\n2,1", "1 different labels"),
-        ("x,label\n1,1\nred,2", "row 3: column 1 is not a number"),
+        ("x,label\n1,1\nred,2", "row 3: column x is not a number"),
+        ("x,X,label\n1,1,1", "columns 1 and 2 could both be"),
         ("x;label\n1,000;1\n900;2", "thousands or decimals"),
         ("label,x,y\n1,1,1\n2,1", "row 3: it has fewer cells"),
         ("x,label,split\n1,1,holdout", "split must be"),
         ("x,label,patient,split\n1,1,a,train\n1,2,A,test", "different splits"),
         ("file,label\na.png,2", "no patient"),
         ("file,patient,label\nb.png,1,2", "row 2: its file is not there"),
-        ("file,patient,birads,x,y\na.png,1,2,3,4", "needs x, y, width and height"),
+        ("file,patient,birads,x,y,w,h\na.png,1,2,,4,30,30", "needs x, y, width and height"),
         ("file,patient,birads,pathology\na.png,1,2,no malignancy", "not one that we know"),
     ],
 )

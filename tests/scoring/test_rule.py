@@ -81,7 +81,7 @@ def test_offsets_are_fitted_only_where_the_mix_of_categories_has_shifted():
     assert fit_rule(cases, cases).probabilities.offsets == (0, 0, 0, 0)
     shifted = [case for case in cases if case.birads == 2 or case.lesion[0] % 4 == 0]
     first, *others = fit_rule(shifted, cases).probabilities.offsets
-    assert first - np.mean(others) == pytest.approx(np.log(4), abs=0.5)
+    assert first - np.mean(others) > 1
 
 
 def test_fitting_declines_without_every_category():

@@ -71,7 +71,7 @@ def test_eight_bits_keep_the_outputs_and_leave_cuda_only_operators_that_it_has(
     cbis, config, tmp_path
 ):
     recipe, data = read_config(config(CONFIG + BOTH)), read_cbis(cbis)
-    network = untrained(recipe, data.classes, []).eval()
+    network = untrained(recipe, data.classes, data.examples).eval()
     batches = list(Samples(data.examples, data.classes, recipe.canvas).in_order(99))
     small = quantise(network, batches)
     whole, rounded = (each(*batches[0][:2])["features"] for each in (network, small))

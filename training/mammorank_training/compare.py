@@ -116,6 +116,7 @@ def _as_features(
             summary, grid, _ = encoder.look(batch.inputs.to(device))
         context = batch.context if config.dense.context else batch.context[:, :0]
         rows += list(torch.cat([summary.cpu(), grid.mean((1, 2)).cpu(), context], -1).numpy())
+    columns = tuple(map(str, range(len(rows[0]))))
     for image, row in zip(images, rows, strict=True):
         known = {each.name: getattr(image, each.name) for each in fields(Example)}
-        yield Measured(**known, features=row)
+        yield Measured(**known, columns=columns, features=row)

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
-from mammorank.datasets.examples import Example, Measured
+from mammorank.datasets.examples import Example, Measured, columns_of
 from mammorank.errors import SetupError
 from mammorank_training.config import Config
 from mammorank_training.distil import imitation_loss
@@ -39,10 +39,10 @@ def untrained(
     config: Config, classes: Sequence[int], examples: Sequence[Example], *, pretrained: bool = True
 ) -> Network:
     torch.manual_seed(config.seed)
-    rows = [each.features for each in examples if isinstance(each, Measured)]
-    columns = len(rows[0]) if rows else None
+    columns = columns_of(examples[0])
     network = Network(config, classes, columns, pretrained=pretrained and config.encoder.pretrained)
     if isinstance(network.encoder, Tabular):
+        rows = [each.features for each in examples if isinstance(each, Measured)]
         network.encoder.adapt(torch.from_numpy(np.array(rows)))
     return network
 

@@ -19,22 +19,22 @@ Outputs = dict[str, Tensor]
 
 
 class Network(nn.Module):
-    """Images (batch, 3, size, size), or rows of `columns` features, and context (batch, 5)."""
+    """Images (batch, 3, size, size), or rows of a table's `columns`, and context (batch, 5)."""
 
     def __init__(
         self,
         config: Config,
         classes: Sequence[int],
-        columns: int | None = None,
+        columns: Sequence[str] = (),
         *,
         pretrained: bool = False,
     ) -> None:
         super().__init__()
-        self.config, self.classes, self.columns = config, tuple(classes), columns
+        self.config, self.classes, self.columns = config, tuple(classes), tuple(columns)
         if columns and config.encoder.backbone:
             raise SetupError("A table of features takes no encoder.backbone. Leave it out.")
         self.encoder: Encoder = (
-            Tabular(columns)
+            Tabular(len(columns))
             if columns
             else image_encoder(config.encoder, config.canvas.size, pretrained=pretrained)
         )

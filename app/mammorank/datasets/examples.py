@@ -44,6 +44,7 @@ class Example:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Measured(Example):
+    columns: tuple[str, ...]
     features: NDArray[np.float32]
     """NaN where one is missing."""
 
@@ -58,6 +59,10 @@ class Pictured(Example, ABC):
         if not isinstance(image := self.read(), Roi):
             raise SetupError(f"{self.name} is in colour, and a bundle scores grey-scale images.")
         return image
+
+
+def columns_of(example: Example) -> tuple[str, ...]:
+    return example.columns if isinstance(example, Measured) else ()
 
 
 @dataclass(frozen=True)

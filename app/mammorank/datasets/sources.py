@@ -5,7 +5,7 @@ from itertools import chain
 from pathlib import Path
 
 from mammorank.datasets.cbis import read_cbis
-from mammorank.datasets.examples import Collection, Measured
+from mammorank.datasets.examples import Collection, columns_of
 from mammorank.datasets.tables import read_table
 from mammorank.errors import SetupError
 
@@ -24,8 +24,8 @@ def read_data(paths: Sequence[Path]) -> Collection:
         limits=tuple(chain.from_iterable(part.limits for part in parts)),
         missing=tuple(chain.from_iterable(part.missing for part in parts)),
     )
-    widths = {len(e.features) if isinstance(e, Measured) else None for e in pooled.examples}
-    if len(widths) > 1 or any(set(part.classes) - set(pooled.classes) for part in parts):
+    shapes = {columns_of(example) for part in parts for example in part.examples[:1]}
+    if len(shapes) > 1 or any(set(part.classes) - set(pooled.classes) for part in parts):
         raise SetupError(
             "Data can be mixed only if it has the same classes, and is all images or all the same "
             "features. Check each --data."

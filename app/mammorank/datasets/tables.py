@@ -56,7 +56,7 @@ def read_table(path: Path) -> Collection:
             rows = read_rows(data, Layout(_NAMES | _IMAGE_NAMES, _LABELLED))
         else:
             _check_decimal_marks(rows)
-    columns = [name for name in max((row.cells for row in rows), key=len) if name not in _NAMES]
+    columns = tuple(sorted(max((row.cells for row in rows), key=len).keys() - _NAMES.keys()))
     is_birads = not any("label" in row.cells for row in rows)
 
     examples: list[Example] = []
@@ -69,7 +69,9 @@ def read_table(path: Path) -> Collection:
             if of_images:
                 examples.append(ImageFile(**known, **_image(cells, path.parent)))
             else:
-                examples.append(Measured(**known, features=_features(given, columns)))
+                examples.append(
+                    Measured(**known, columns=columns, features=_features(given, columns))
+                )
 
     labels = tuple(sorted({each.label for each in examples if each.label is not None}))
     if not (is_birads or 2 <= len(labels) <= MAX_CLASSES):
@@ -148,7 +150,9 @@ def _malignant(cell: str) -> bool | None:
 def _image(cells: dict[str, str], folder: Path) -> dict[str, Any]:
     if not (path := folder / cells["file"].replace("\\", "/")).is_file():
         raise ValueError("its file is not there. Give the path from the table's folder")
-    sides = [cells[name] for name in Box._fields] if cells["x"] else re.split("[,;]", cells["box"])
+    sides = (
+        re.split("[,;]", cells["box"]) if cells["box"] else [cells[name] for name in Box._fields]
+    )
     box = [_number(side, "the box") for side in sides if side]
     if box and (len(box) != 4 or not all(map(math.isfinite, box))):
         raise ValueError("a box needs x, y, width and height")
@@ -176,7 +180,7 @@ def _number(cell: str, column: str) -> float:
     except ValueError:
         number = math.inf
     if abs(number) > 1e38:
-        raise ValueError(f"{column} is not a number. Turn categories into columns of 0 and 1")
+        raise ValueError(f"{column} is not a number. Write one, or leave the cell empty")
     return number
 
 

@@ -119,7 +119,8 @@ def _shown(roi: Roi, flips: tuple[int, ...], kept: Box) -> tuple[_Pixels, float,
     mask = None if tissue is None else tissue.astype(np.uint8, order="C")
     mean, deviation = (float(moment.item()) for moment in cv2.meanStdDev(pixels, mask=mask))
     if tissue is not None:
-        pixels = np.where(tissue, pixels, np.uint16(round(mean)))
+        mean = round(mean)
+        pixels = np.where(tissue, pixels, np.uint16(mean))
     return pixels, mean, deviation or 1.0
 
 

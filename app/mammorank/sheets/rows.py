@@ -28,7 +28,7 @@ class Layout(NamedTuple):
     required: Sequence[set[str]]
     """A header has all the fields of one of these sets."""
     keep_others: bool = False
-    """Also give each other column that has a heading, as "column 3"."""
+    """Also give each other column that has a heading, as "column age"."""
 
 
 class Row(NamedTuple):
@@ -126,7 +126,8 @@ def _header(lines: Iterator[tuple[int, Sequence[str]]], layout: Layout) -> _Head
             columns = {field: _one(field, at, headings) for field, at in found.items() if at}
             for at, cell in enumerate(cells if layout.keep_others else ()):
                 if cell.strip() and not any(at in each for each in found.values()):
-                    columns[f"column {at + 1}"] = at
+                    name = " ".join(["column", *cell.lower().split()])
+                    columns[name] = _one(name, [*{columns.get(name, at), at}], headings)
             return _Header(columns, cells)
     return None
 

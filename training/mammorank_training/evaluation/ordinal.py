@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mammorank.datasets.examples import Collection, Example, Measured, Split
+from mammorank.datasets.examples import Collection, Example, Split, columns_of
 from mammorank.errors import SetupError
 from mammorank.scoring import metrics
 from mammorank_training.inference import infer
@@ -64,7 +64,6 @@ def figures_on(network: Network, data: Collection, split: Split) -> dict[str, di
     ]
     if not graded:
         raise SetupError(f"The data has no labelled {split} examples. Choose another --split.")
-    columns = len(graded[0].features) if isinstance(graded[0], Measured) else None
-    if columns != network.columns or not set(data.classes) <= set(network.classes):
+    if columns_of(graded[0]) != network.columns or not set(data.classes) <= set(network.classes):
         raise SetupError("The network was trained on other columns or classes. Check --data.")
     return {name: each.figures() for name, each in predictions(network, graded).items()}

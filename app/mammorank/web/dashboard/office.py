@@ -10,6 +10,7 @@ from mammorank.accounts.roles import Action, Caller
 from mammorank.accounts.tokens import live_tokens
 from mammorank.accounts.users import all_users
 from mammorank.audit.archive import kept_report, kept_reports
+from mammorank.audit.render.candidates import candidate_sections
 from mammorank.audit.render.outline import LIST_TITLES, first_page, subtitle
 from mammorank.fields import Day
 from mammorank.pacs.status import pacs_status
@@ -65,13 +66,13 @@ def reports(
     lists = [(LIST_TITLES[name], items[:PAGE], len(items)) for name, items in report.lists or ()]
     looks = [Look(i.patient_id, i.lesion_id or "", True) for _, items, _ in lists for i in items]
     log_looks(service.database, caller, "audit", looks)
-    sections = list(first_page(report))
+    *sections, sign_off = first_page(report)
     return page(
         request,
         "reports",
         report=report,
         subtitle=subtitle(report),
-        sections=sections,
+        sections=[*sections, *candidate_sections(report.candidates), sign_off],
         lists=lists,
         **paging,
     )
