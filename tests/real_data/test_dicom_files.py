@@ -129,6 +129,6 @@ def test_no_patient_is_in_two_splits_and_the_largest_crop_is_scored(site, data):
     collection = read_cbis(data / "cbis-ddsm")
     patients = [{crop.patient for crop in collection.split(split)} for split in Split]
     assert sum(map(len, patients)) == len(set.union(*patients))
-    assert (len(collection.split(Split.TEST)), collection.missing) == (704, [])
+    assert (len(collection.split(Split.TEST)), collection.missing) == (704, ())
     for crop in sorted(collection.examples, key=lambda crop: crop.files[0].stat().st_size)[-4:]:
         assert site.predict(file=to_bytes(secondary_capture(crop.roi().pixels, None)))["birads"]

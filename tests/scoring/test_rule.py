@@ -13,7 +13,7 @@ RULE = Rule.model_validate(
     {
         "projection": {"centroids": (0, 1, 2, 3), "cuts": (0.9, 1.1, 2.5)},
         "probabilities": {"scale": 1, "offsets": (0, 0, 0, 0)},
-        "malignancy": {"scale": 1, "offset": 0, "threshold": 0.5},
+        "malignancy": {"scale": 1, "offset": 0, "threshold": 0.5, "not_benign": 0.2},
     }
 )
 numbers = st.floats(-1000, 1000)
@@ -37,6 +37,7 @@ def test_without_probabilities_the_cuts_decide_and_not_the_nearest_centroid():
 def test_from_the_threshold_up_the_category_is_4_or_5(views, one_finding):
     decision = RULE.decide_lesion(views, one_finding=one_finding)
     assert decision.birads >= 4 or decision.malignancy_probability < 0.5
+    assert decision.birads >= 3 or decision.malignancy_probability < 0.2
     assert sum(decision.probabilities) == pytest.approx(1)
 
 
@@ -72,6 +73,8 @@ def test_fitting_calibrates_and_catches_95_percent_of_each_kinds_cancers():
         if (cancers := [c for c in group if c.malignant and c.lesion_type is kind])
     ]
     assert 0.95 <= min(caught) < 0.956
+    called = [rule.decide(case.scores).birads for case in cases if case.malignant]
+    assert 0 < called.count(2) <= len(called) / 100
     rates = category_malignancy(rule, cases, "simulated")
     assert rates[2].rate < rates[4].rate < rates[5].rate
 

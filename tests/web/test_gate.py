@@ -4,6 +4,7 @@ import threading
 
 import anyio
 import pytest
+from anyio.from_thread import start_blocking_portal
 from sqlalchemy.exc import OperationalError
 from tests.images import exam
 from tests.site import refusal
@@ -110,7 +111,8 @@ def test_large_files_leave_a_worker_for_the_crops():
             await lane.run(crop_done.set, 1000)
 
     waited = []
-    anyio.run(scenario)
+    with start_blocking_portal() as portal:
+        portal.call(scenario)
     assert waited == [True] * 3
 
 

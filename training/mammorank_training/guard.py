@@ -13,6 +13,7 @@ from mammorank.datasets.examples import Pictured
 from mammorank.datasets.phantoms import phantom
 from mammorank.imaging.canvas import prepare
 from mammorank.imaging.roi import Roi
+from mammorank.scoring.metrics import threshold_catching
 from mammorank.terms import LesionType
 from mammorank_training.augment import augment
 from mammorank_training.encoders import ImageEncoder
@@ -21,7 +22,7 @@ from mammorank_training.strangers import KINDS, read_strangers, stranger
 
 _MAX_CROPS = 2000
 _COMPONENTS = 128
-_LEAST_LOGIT = 0.5
+_PASSING, _LEAST_LOGIT = 0.997, 0.25  # passing the very oddest crop lets many strangers in
 _HEADROOM = 1.25  # beyond the furthest held-out crop, for machines that we have not seen
 
 
@@ -86,16 +87,17 @@ def fit_guard(
     seed = network.config.seed
     rng = np.random.default_rng(seed)
     crops = [training[at] for at in rng.permutation(len(training))[:_MAX_CROPS]]
-    count = len(crops) // 10 + 1
+    count = len(crops) // 6 + 1
     tissue = _features(network, _tissue(crops, count, rng))
     others = _features(network, _strangers(folders, count, rng))
     torch.manual_seed(seed)
     guard = Guard(tissue)
     _train(guard.classifier, guard.standard(tissue), guard.standard(others))
     unseen = guard.standard(_features(network, (crop.roi() for crop in held_out)))
-    with torch.no_grad():  # both tests are loosened until they pass every held-out crop
+    with torch.no_grad():  # both tests are loosened until they pass the held-out crops
         guard.reach.copy_(_HEADROOM * guard.distance(unseen).max())
-        guard.leeway.copy_((_LEAST_LOGIT - guard.eval().classifier(unseen).min()).relu())
+        least = threshold_catching(guard.eval().classifier(unseen), _PASSING)
+        guard.leeway.fill_(max(0, _LEAST_LOGIT - least))
     return guard
 
 
@@ -115,9 +117,20 @@ def _strangers(folders: Sequence[Path], count: int, rng: np.random.Generator) ->
 def _tissue(crops: Sequence[Pictured], phantoms: int, rng: np.random.Generator) -> Iterator[Roi]:
     for crop in crops:
         yield augment(crop.roi(), rng) if rng.random() < 0.8 else crop.roi()
+    for crop in crops[::2]:
+        yield _digital_patch(crop.roi(), rng)
     for n in range(phantoms):
         pixels = phantom(list(LesionType)[n % 2], rng.random(), int(rng.integers(10**6, 10**9)))
         yield augment(Roi.stretched(pixels), rng) if n % 4 > 1 else Roi.stretched(pixels)
+
+
+def _digital_patch(roi: Roi, rng: np.random.Generator) -> Roi:
+    """A small box as a digital detector shows it: few pixels, and much of them quantum noise."""
+    pixels = augment(roi, rng).pixels
+    side = min(*pixels.shape, int(rng.integers(50, 250)))
+    top, left = rng.integers(np.array(pixels.shape) - side + 1)
+    patch = pixels[top : top + side, left : left + side]
+    return Roi.stretched(patch + rng.normal(0, patch.std() * rng.uniform(0, 0.5), patch.shape))
 
 
 def _features(network: Network, rois: Iterable[Roi]) -> Tensor:

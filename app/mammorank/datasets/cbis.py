@@ -17,9 +17,9 @@ from mammorank.terms import CATEGORIES, LesionType, Side
 SPACING = Spacing(0.047, 0.047)
 """The files carry none. The films were scanned at 42 to 50 µm."""
 
-_CREDIT = "CBIS-DDSM (Lee et al., DOI 10.7937/K9/TCIA.2016.7O02S9CY; CC BY 3.0)"
 _LIMITS = (
-    "CBIS-DDSM is film of the 1990s. It does not validate a model on digital mammograms.",
+    "CBIS-DDSM (Lee et al., DOI 10.7937/K9/TCIA.2016.7O02S9CY; CC BY 3.0) is film of the 1990s, "
+    "labelled by DDSM's radiologists and its curators.",
     "CBIS-DDSM has far more cancer than a clinic does, so probabilities and rates that come from "
     "it are too high for screening.",
     "The model imitates DDSM's radiologists, whose category 3 was often cancer. **Its 3 does not "
@@ -72,7 +72,7 @@ def read_cbis(folder: Path) -> Collection:
     return Collection(
         examples=[crop for crop in crops if crop.files],
         classes=CATEGORIES,
-        sources=(_CREDIT,),
+        sources=("CBIS-DDSM (film, enriched for cancer)",),
         compared_on=Split.VALIDATION,
         limits=_LIMITS,
         missing=tuple(crop.name for crop in crops if not crop.files),

@@ -71,11 +71,10 @@ class Collection:
     classes: tuple[int, ...]
     """The labels, in order."""
     sources: tuple[str, ...]
-    """Each with its credit."""
     compared_on: Split | None = None
     """The patients that the data sets aside for comparing methods. None calls for folds."""
     limits: tuple[str, ...] = ()
-    """What a model that learns from it cannot be trusted with."""
+    """Its credit, and what a model that learns from it cannot be trusted with."""
     missing: tuple[str, ...] = ()
     """Names of labelled images that have no file, as after a partial download."""
 

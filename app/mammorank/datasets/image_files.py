@@ -1,5 +1,6 @@
 """An image that a table names: DICOM, PNG or JPEG, in grey or colour, of any anatomy."""
 
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +21,8 @@ _DECODERS = {
     ".jpg": imagecodecs.jpeg8_decode,
     ".jpeg": imagecodecs.jpeg8_decode,
 }
+
+logging.getLogger("imagecodecs").setLevel(logging.ERROR)  # it warns of every odd colour profile
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -124,7 +124,7 @@ def _shown(roi: Roi, flips: tuple[int, ...], kept: Box) -> tuple[_Pixels, float,
     return pixels, mean, deviation or 1.0
 
 
-def scale(image: NDArray[np.number], placed: Box) -> NDArray[np.float32]:
+def scale(image: NDArray[np.integer], placed: Box) -> NDArray[np.float32]:
     shrinking = placed.width * placed.height < image.shape[0] * image.shape[1]
     method = cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
     scaled = cv2.resize(image, (placed.width, placed.height), interpolation=method)

@@ -115,10 +115,11 @@ def _reasons(
     said: Opinion, manifest: Manifest, views: list[View], *, raised: bool, fused: bool
 ) -> list[str]:
     reasons = []
-    if raised and manifest.rule.malignancy:
+    if raised and (rule := manifest.rule.malignancy):
+        limit = rule.not_benign if said.birads == 3 else rule.threshold
         reasons.append(
-            "Raised to 4, because the malignancy probability is at least "
-            f"{manifest.rule.malignancy.threshold:.0%}, where the model is set to miss few cancers."
+            f"Raised to {said.birads}, because the malignancy probability is at least {limit:.0%}, "
+            "where the model is set to miss few cancers."
         )
     elif said.nearest_centroid not in (None, said.birads):
         how = (

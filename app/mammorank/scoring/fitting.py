@@ -23,6 +23,10 @@ from mammorank.scoring.rule import (
 from mammorank.terms import CATEGORIES, LesionType
 
 SENSITIVITY = 0.95
+"""The share of each kind's cancers that the malignancy probability alone lifts to 4."""
+
+ABOVE_2 = 0.99
+"""The share of all cancers that it lifts to 3."""
 
 
 @dataclass(frozen=True)
@@ -127,21 +131,29 @@ def _probabilities(graded: Sequence[KnownView]) -> ProbabilityRule:
 def _malignancy(
     cases: Sequence[KnownView], told_less: Sequence[Sequence[KnownView]]
 ) -> MalignancyRule:
-    """The highest threshold that catches 95% of each kind's cancers, by view and by lesion."""
+    """The highest thresholds that catch enough cancers, both by view and by lesion."""
     cases = [case for case in cases if case.malignant is not None]
     if len({case.malignant for case in cases}) < 2:
         raise SetupError("The validation patients need both cancers and benign lesions.")
     logits = [case.scores.malignancy_logit for case in cases]
     scale, offset = _logistic(logits, [bool(case.malignant) for case in cases])
     rule = MalignancyRule(scale=scale, offset=offset, threshold=1)
-    limits = []
-    for group in (cases, *told_less, *map(fuse_views, (cases, *told_less))):
-        for kind in (*LesionType, None):
-            cancers = [c.scores for c in group if c.malignant and c.lesion_type is kind]
-            if cancers:
-                scores = np.array([each.malignancy_logit for each in cancers])
-                limits.append(threshold_catching(scores, SENSITIVITY))
-    return rule.model_copy(update={"threshold": rule.calibrate(min(limits))})
+    groups = [
+        [case for case in group if case.malignant]
+        for group in (cases, *told_less, *map(fuse_views, (cases, *told_less)))
+    ]
+    by_kind = [
+        [case for case in group if case.lesion_type is kind]
+        for group in groups
+        for kind in (*LesionType, None)
+    ]
+
+    def catching(rate: float, groups: Sequence[Sequence[KnownView]]) -> float:
+        logits = (np.array([c.scores.malignancy_logit for c in group]) for group in groups if group)
+        return rule.calibrate(min(threshold_catching(each, rate) for each in logits))
+
+    limits = {"threshold": catching(SENSITIVITY, by_kind), "not_benign": catching(ABOVE_2, groups)}
+    return rule.model_copy(update=limits)
 
 
 def _logistic(scores: Sequence[float | None], truth: Sequence[bool]) -> tuple[float, float]:

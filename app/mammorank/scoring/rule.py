@@ -60,11 +60,17 @@ class ProbabilityRule(Part, frozen=True):
 
 
 class MalignancyRule(Part, frozen=True):
-    """Platt scaling, and the probability from which the category is never below 4."""
+    """Platt scaling, and the probabilities from which the category is never below 4, or 3."""
 
     scale: Annotated[FiniteFloat, Field(gt=0)]
     offset: FiniteFloat
     threshold: float = Field(ge=0, le=1)
+    not_benign: float = Field(default=1, ge=0, le=1)
+
+    def least_category(self, probability: float) -> int:
+        if probability >= self.threshold:
+            return BIOPSY_LINE
+        return 3 if probability >= self.not_benign else 2
 
     def calibrate(self, logit: float) -> float:
         return (1 + tanh((self.scale * logit + self.offset) / 2)) / 2
@@ -75,7 +81,7 @@ class Decision(NamedTuple):
     malignancy_probability: float | None
     probabilities: list[float] | None
     raised: bool = False
-    """The malignancy threshold lifted the category to 4."""
+    """The malignancy probability lifted the category."""
 
 
 class Rule(Part, frozen=True):
@@ -104,8 +110,8 @@ class Rule(Part, frozen=True):
         if not self.malignancy or scores.malignancy_logit is None:
             return Decision(birads, None, probabilities)
         malignancy = self.malignancy.calibrate(scores.malignancy_logit)
-        raised = birads < BIOPSY_LINE and malignancy >= self.malignancy.threshold
-        return Decision(BIOPSY_LINE if raised else birads, malignancy, probabilities, raised)
+        least = self.malignancy.least_category(malignancy)
+        return Decision(max(birads, least), malignancy, probabilities, raised=birads < least)
 
     def decide_lesion(self, views: Sequence[Scores], *, one_finding: bool) -> Decision:
         """ROIs that may be several findings give their highest category and highest probability."""
