@@ -1,6 +1,7 @@
 import logging
 import re
 import threading
+from functools import partial
 
 import anyio
 import pytest
@@ -101,14 +102,16 @@ def test_a_full_queue_is_answered_at_once_and_health_checks_still_are(small_site
     assert small_site.client.get("/readyz").json()["device"] in ("cpu", "cuda")
 
 
-def test_large_files_leave_a_worker_for_the_crops():
+def test_slow_decodes_leave_a_worker_for_the_crops():
     async def scenario():
         lane, crop_done = Lane(workers=2, places=9), threading.Event()
         async with anyio.create_task_group() as group:
             for _ in range(3):
-                group.start_soon(lane.run, lambda: waited.append(crop_done.wait(30)), 2**24)
+                group.start_soon(
+                    partial(lane.run, slow=True), lambda: waited.append(crop_done.wait(30))
+                )
             await anyio.wait_all_tasks_blocked()
-            await lane.run(crop_done.set, 1000)
+            await lane.run(crop_done.set)
 
     waited = []
     with start_blocking_portal() as portal:

@@ -50,6 +50,11 @@ def parse(data: bytes) -> Dataset:
     return dataset
 
 
+def is_slow_to_decode(data: bytes) -> bool:
+    """A glance at the file meta, for scheduling: a large image in one of the JPEG syntaxes."""
+    return len(data) > 2**18 and b"1.2.840.10008.1.2.4." in data[:1024]
+
+
 @contextmanager
 def refusing_damage() -> Iterator[None]:
     """pydicom converts an element when it is first used, and may then raise anything."""

@@ -1,5 +1,7 @@
 """Run the web application until it is told to stop."""
 
+import ctypes
+import platform
 import signal
 import socket
 import sys
@@ -12,10 +14,13 @@ from mammorank.logs import start_logging
 from mammorank.service import Service
 from mammorank.web.app import create_app
 
+_M_ARENA_MAX = -8
+
 
 def serve(service: Service, host: str, port: int, announce: Callable[[str], None]) -> None:
     """`announce` is given the service's URL once it takes connections."""
     start_logging()
+    _share_one_heap()
     tls = service.settings.server_tls(for_dicom=False) if service.settings.tls_cert else None
     # uvicorn's access log has query strings, and so patients' ids.
     config = uvicorn.Config(
@@ -35,6 +40,12 @@ def serve(service: Service, host: str, port: int, announce: Callable[[str], None
         )
         announce(f"{'https' if tls else 'http'}://{shown}:{listener.getsockname()[1]}")
         uvicorn.Server(config).run([listener])
+
+
+def _share_one_heap() -> None:
+    """glibc gives each thread its own, and each would stay as large as its largest image."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _bind(host: str, port: int) -> socket.socket:

@@ -13,7 +13,7 @@ from python_multipart.exceptions import MultipartParseError
 from mammorank.accounts.roles import Action, Caller
 from mammorank.errors import Code, Refusal
 from mammorank.fields import Name
-from mammorank.imaging.dicom import MAX_BYTES
+from mammorank.imaging.dicom import MAX_BYTES, is_slow_to_decode
 from mammorank.web.access import Running, allowed_to
 from mammorank.web.uploads import Lane
 
@@ -60,7 +60,8 @@ async def store_in_study(
         async for part in _parts(request):
             ids = {"study_uid": study}
             try:
-                await lane.run(partial(service.receiver.receive, part, caller.name, ids), len(part))
+                receive = partial(service.receiver.receive, part, caller.name, ids)
+                await lane.run(receive, slow=is_slow_to_decode(part))
                 taken.append(_reference(ids))
             except Refusal as refusal:
                 reason = _FAILURE_REASONS.get(refusal.code, _CANNOT_UNDERSTAND)

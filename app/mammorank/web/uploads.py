@@ -10,10 +10,9 @@ from starlette.datastructures import UploadFile
 
 from mammorank.errors import Code, Refusal
 from mammorank.fields import Fields
-from mammorank.imaging.dicom import MAX_BYTES
+from mammorank.imaging.dicom import MAX_BYTES, is_slow_to_decode
 
 _Result = TypeVar("_Result")
-_LARGE_BYTES = 2**19
 _BINARY = {"type": "string", "format": "binary"}
 
 
@@ -25,12 +24,12 @@ class Upload(NamedTuple):
 class Lane:
     """A bounded queue for heavy work, apart from the threads that answer light requests.
 
-    Large files never have all its workers, so that a slow decode does not hold up the crops.
+    Slow decodes never have all its workers, so that they do not hold up the crops.
     """
 
     def __init__(self, workers: int, places: int) -> None:
         self._workers, self._places = anyio.CapacityLimiter(workers), places
-        self._on_large = anyio.Semaphore(workers - 1)
+        self._on_slow = anyio.Semaphore(workers - 1)
 
     @asynccontextmanager
     async def place(self) -> AsyncIterator[None]:
@@ -43,8 +42,8 @@ class Lane:
         finally:
             self._places += 1
 
-    async def run(self, work: Callable[[], _Result], size: int = 0) -> _Result:
-        async with self._on_large if size > _LARGE_BYTES else nullcontext():
+    async def run(self, work: Callable[[], _Result], *, slow: bool = False) -> _Result:
+        async with self._on_slow if slow else nullcontext():
             return await anyio.to_thread.run_sync(work, limiter=self._workers)
 
 
@@ -52,7 +51,7 @@ async def with_upload(request: Request, lane: Lane, work: Callable[[Upload], _Re
     """Take a place in the lane, read the request's file, and give it to `work` in its turn."""
     async with lane.place():
         upload = await _read(request)
-        return await lane.run(lambda: work(upload), len(upload.data))
+        return await lane.run(lambda: work(upload), slow=is_slow_to_decode(upload.data))
 
 
 async def _read(request: Request) -> Upload:
