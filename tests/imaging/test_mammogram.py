@@ -1,3 +1,5 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 
 import numpy as np
@@ -126,3 +128,15 @@ def test_the_header_gives_patient_side_view_and_date():
     assert (header.patient_id, header.patient_name) == ("007", "Fantôme^Синтетик")
     assert (header.side, header.view, header.exam_date) == ("R", "MLO", date(2024, 2, 29))
     assert header.synthetic_2d
+
+
+def test_one_images_decoding_does_not_wait_for_anothers(monkeypatch):
+    both_began = threading.Barrier(2)
+
+    def decode(_):
+        both_began.wait(30)
+        return texture()
+
+    monkeypatch.setattr("mammorank.imaging.mammogram.decode", decode)
+    with ThreadPoolExecutor(2) as pool:
+        assert [roi.pixels.shape for roi in pool.map(roi_of, [dicom()] * 2)] == [(64, 80)] * 2

@@ -1,7 +1,6 @@
 """From a DICOM image and an optional box to an ROI."""
 
 import hashlib
-from functools import cached_property
 
 import numpy as np
 from pydicom import Dataset, uid
@@ -34,6 +33,9 @@ class Mammogram:
             self.header = read_header(dataset)
             self.frame = Box(0, 0, int(dataset.Columns), int(dataset.Rows))
         self._dataset = dataset
+        # Not cached_property: before Python 3.12, one slow decode would hold every image's lock.
+        self._decoded: Pixels | None = None
+        self._sha256 = ""
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Mammogram":
@@ -72,17 +74,21 @@ class Mammogram:
         """Refuse now an image whose pixels cannot be decoded."""
         _ = self._stored
 
-    @cached_property
+    @property
     def pixels_sha256(self) -> str:
         """The same for the same stored values, whichever lossless syntax carried them."""
-        digest = hashlib.sha256(str(self._stored.shape).encode())
-        digest.update(self._stored.astype("<u2", order="C", copy=False).data)
-        return digest.hexdigest()
+        if not self._sha256:
+            digest = hashlib.sha256(str(self._stored.shape).encode())
+            digest.update(self._stored.astype("<u2", order="C", copy=False).data)
+            self._sha256 = digest.hexdigest()
+        return self._sha256
 
-    @cached_property
+    @property
     def _stored(self) -> Pixels:
-        with refusing_damage():
-            return decode(self._dataset)
+        if self._decoded is None:
+            with refusing_damage():
+                self._decoded = decode(self._dataset)
+        return self._decoded
 
     def _stored_in(self, box: Box) -> Pixels:
         _, _, columns, rows = self.frame
