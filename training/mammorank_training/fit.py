@@ -4,6 +4,7 @@ import hashlib
 import math
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -69,9 +70,8 @@ class Run:
 
         self.network = network.to(team.device)
         self.in_step = team.in_step(self.network)
-        self.average = AveragedModel(
-            network, multi_avg_fn=get_ema_multi_avg_fn(plan.averaging), use_buffers=True
-        )
+        blend = partial(_blend, plan.averaging)
+        self.average = AveragedModel(network, multi_avg_fn=blend, use_buffers=True)
         groups = _parameter_groups(network)
         self.optimiser = torch.optim.AdamW(groups, fused=True)
         self.schedule = torch.optim.lr_scheduler.OneCycleLR(
@@ -172,6 +172,11 @@ class Run:
         known = repr([(e.name, e.patient, e.label, e.malignant) for e in self.examples])
         recipe = self.config.model_dump(mode="json", exclude=unused)
         return recipe | {"examples": hashlib.sha256(known.encode()).hexdigest()}
+
+
+def _blend(decay: float, average: Any, latest: Any, steps: Tensor | int) -> None:
+    """The decay starts low, or a short run would keep much of its untrained weights."""
+    get_ema_multi_avg_fn(min(decay, (1 + int(steps)) / (10 + int(steps))))(average, latest, steps)
 
 
 def _timed(batches: Iterable[Batch], waits: list[float]) -> Iterator[Batch]:

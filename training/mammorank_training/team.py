@@ -30,7 +30,7 @@ class Team:
             return network
         if self.device.type == "cuda":
             nn.SyncBatchNorm.convert_sync_batchnorm(network)
-        return DistributedDataParallel(network, broadcast_buffers=False)
+        return DistributedDataParallel(network)
 
     def whole(self, share: Tensor) -> Tensor:
         """The global batch, so that OHPLall's centroids are those that one process would find.

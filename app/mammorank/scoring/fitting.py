@@ -106,7 +106,9 @@ def _projection(graded: Sequence[KnownView], training: Sequence[KnownView]) -> P
         for category in CATEGORIES
     ]
     if (np.diff(centroids) <= 0).any():
-        raise SetupError("The OHPLall centroids do not rise with the category. Train for longer.")
+        raise SetupError(
+            "The OHPLall centroids do not rise with the category. Add cases, or train longer."
+        )
     # Absolute error is the sum of the errors at each boundary, so each cut is fitted alone.
     scores = [case.scores.projection for case in graded]
     fits = [_logistic(scores, [(case.birads or 0) >= k for case in graded]) for k in CATEGORIES[1:]]
