@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -85,6 +87,13 @@ def test_offsets_are_fitted_only_where_the_mix_of_categories_has_shifted():
     shifted = [case for case in cases if case.birads == 2 or case.lesion[0] % 4 == 0]
     first, *others = fit_rule(shifted, cases).probabilities.offsets
     assert first - np.mean(others) > 1
+
+
+def test_centroids_out_of_order_are_refused_unless_there_are_earlier_ones():
+    cases = [replace(c, birads={3: 4, 4: 3}.get(c.birads, c.birads)) for c in simulated(200)]
+    with pytest.raises(SetupError, match="do not rise"):
+        fit_rule(cases, cases)
+    assert fit_rule(cases, cases, earlier=RULE).projection.centroids == (0, 1, 2, 3)
 
 
 def test_fitting_declines_without_every_category():

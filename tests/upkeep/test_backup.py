@@ -13,7 +13,7 @@ from mammorank.records.database import Database
 from mammorank.settings import Settings
 from mammorank.upkeep.backup import back_up, restore
 
-FORMAT_1 = Path(__file__).parents[1] / "formats" / "1"
+FORMATS = Path(__file__).parents[1] / "formats"
 
 
 def rows(database):
@@ -36,16 +36,20 @@ def test_a_backup_holds_every_row_and_restores_only_into_an_empty_database(site,
         back_up(site.database, backup)
 
 
-def test_a_database_and_a_bundle_of_format_1_open_whole(database_url, tmp_path):
+@pytest.mark.parametrize(("version", "candidates"), [("1", 0), ("2", 1)])
+def test_each_format_of_database_and_bundle_opens_whole(
+    version, candidates, database_url, tmp_path
+):
     """These files were made from the cohort on paper. They are never to be made again."""
-    (stored := tmp_path / "1.db").write_bytes(
-        gzip.decompress((FORMAT_1 / "site.db.gz").read_bytes())
+    (stored := tmp_path / "stored.db").write_bytes(
+        gzip.decompress((FORMATS / version / "site.db.gz").read_bytes())
     )
-    settings = Settings(database_url=database_url, model=FORMAT_1 / "bundle")
+    settings = Settings(database_url=database_url, model=FORMATS / version / "bundle")
     with Database(settings) as database:
         restore(stored, database)
     with Site(settings) as site:
         assert site.counts(*paper_cohort.COLUMNS) == paper_cohort.FIGURES
+        assert len(site.audit().candidates) == candidates
         (kept,) = site.get("/audits")
         page = site.request("GET", "/reports", params={"as_of": kept["as_of"]})
         assert "missed-2" in page.text

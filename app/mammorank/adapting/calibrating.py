@@ -41,7 +41,8 @@ def calibrate(database: Database, model: Model, rois: Sequence[Labelled], name: 
     _require_enough([each.known for each in scored])
 
     cases, *told_less = zip(*(each.cases for each in scored), strict=True)
-    rule, base = fit_rule(cases, cases, told_less), model.manifest
+    base = model.manifest
+    rule = fit_rule(cases, cases, told_less, earlier=base.rule)
     source = f"this site's cases to {today()}"
     patients = len({each.known.patient for each in scored})
     provenance = base.provenance | {

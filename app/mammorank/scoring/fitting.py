@@ -45,11 +45,13 @@ def fit_rule(
     held_out: Sequence[KnownView],
     training: Sequence[KnownView],
     told_less: Sequence[Sequence[KnownView]] = (),
+    earlier: Rule | None = None,
 ) -> Rule:
     """`training` gives the centroids, as in the paper. All else comes from `held_out`.
 
     `told_less` is the held-out cases again, as scored without their size or type. The malignancy
-    threshold must hold for those too.
+    threshold must hold for those too. An `earlier` rule's centroids stand in for any that are out of
+    order.
     """
     graded = [case for case in held_out if case.birads in CATEGORIES]
     for name, cases in (("validation", graded), ("training", training)):
@@ -59,7 +61,7 @@ def fit_rule(
             )
     heads = graded[0].scores
     return Rule(
-        projection=None if heads.projection is None else _projection(graded, training),
+        projection=None if heads.projection is None else _projection(graded, training, earlier),
         probabilities=None if heads.log_probabilities is None else _probabilities(graded),
         malignancy=None if heads.malignancy_logit is None else _malignancy(held_out, told_less),
     )
@@ -100,11 +102,15 @@ def category_malignancy(
     }
 
 
-def _projection(graded: Sequence[KnownView], training: Sequence[KnownView]) -> ProjectionRule:
-    centroids = [
+def _projection(
+    graded: Sequence[KnownView], training: Sequence[KnownView], earlier: Rule | None
+) -> ProjectionRule:
+    centroids: Sequence[float] = [
         np.mean(np.array([case.scores.projection for case in training if case.birads == category]))
         for category in CATEGORIES
     ]
+    if (np.diff(centroids) <= 0).any() and earlier and earlier.projection:
+        centroids = earlier.projection.centroids
     if (np.diff(centroids) <= 0).any():
         raise SetupError(
             "The OHPLall centroids do not rise with the category. Add cases, or train longer."
