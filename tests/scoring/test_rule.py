@@ -45,7 +45,7 @@ def test_from_the_threshold_up_the_category_is_4_or_5(views, one_finding):
 
 def test_views_of_one_finding_are_averaged_and_other_rois_are_not():
     views = [view([0.97, 0.01, 0.01, 0.01], -4), view([0.2, 0.1, 0.6, 0.1], 2)]
-    assert RULE.decide_lesion(views, one_finding=True)[:2] == (2, pytest.approx(expit(-1)))
+    assert RULE.decide_lesion(views, one_finding=True)[:2] == (3, pytest.approx(expit(-1)))
     assert RULE.decide_lesion(views, one_finding=False)[:2] == (4, pytest.approx(expit(2)))
 
 

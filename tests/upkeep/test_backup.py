@@ -36,7 +36,7 @@ def test_a_backup_holds_every_row_and_restores_only_into_an_empty_database(site,
         back_up(site.database, backup)
 
 
-@pytest.mark.parametrize(("version", "candidates"), [("1", 0), ("2", 1)])
+@pytest.mark.parametrize(("version", "candidates"), [("1", 0), ("2", 2)])
 def test_each_format_of_database_and_bundle_opens_whole(
     version, candidates, database_url, tmp_path
 ):

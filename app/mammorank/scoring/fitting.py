@@ -50,8 +50,8 @@ def fit_rule(
     """`training` gives the centroids, as in the paper. All else comes from `held_out`.
 
     `told_less` is the held-out cases again, as scored without their size or type. The malignancy
-    threshold must hold for those too. An `earlier` rule's centroids stand in for any that are out of
-    order.
+    threshold must hold for those too. An `earlier` rule's centroids stand in for any that are out
+    of order.
     """
     graded = [case for case in held_out if case.birads in CATEGORIES]
     for name, cases in (("validation", graded), ("training", training)):

@@ -34,7 +34,7 @@ def _settle(
     proof = {
         next(iter(each)): column[spelling] for spelling, each in readings.items() if len(each) == 1
     }
-    remedy = "Say which with --date-order day-first or month-first (date_order over HTTP)."
+    remedy = "Choose day-first or month-first: under Dates, or as --date-order or date_order."
     if len(proof) > 1:
         raise Refusal(
             Code.AMBIGUOUS_DATES,

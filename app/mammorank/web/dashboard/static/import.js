@@ -8,6 +8,8 @@ const MOST_FAULTS = 50;
 const line = (textContent, className = "") =>
   Object.assign(document.createElement("p"), { textContent, className });
 
+const link = (textContent, href) => Object.assign(document.createElement("a"), { textContent, href });
+
 const counted = (counts) =>
   Object.entries(counts)
     .filter(([, count]) => count)
@@ -27,6 +29,7 @@ form?.addEventListener("answered", ({ detail }) => {
     line(`Results: ${counted(changes)}.`),
     line(`Outcomes: ${counted(outcomes)}.`),
     line(`Matching: ${counted(matching)}.`),
+    ...(!preview && matching.waiting ? [link("Settle those that are waiting", "/results")] : []),
     ...(faults.length ? [line(`Left out: ${faults.length}.`, "caution")] : []),
     ...faults.slice(0, MOST_FAULTS).map(({ place, cause }) => line(`${place}: ${cause}`, "caution")),
   );
