@@ -100,7 +100,7 @@ def _known(name: str, cells: dict[str, str], *, is_birads: bool, of_images: bool
     """What any example has."""
     if of_images and not cells["patient"]:
         raise ValueError("it has no patient. Give each image one, so that none is on both sides")
-    patient, kind = cells["patient"].upper() or f"ROW {name.split()[-1]}", cells["lesion_type"]
+    patient, kind = cells["patient"].upper() or name, cells["lesion_type"]
     if kind and kind.lower() not in list(LesionType):
         raise ValueError("lesion_type must be calcification, mass or empty")
     return {

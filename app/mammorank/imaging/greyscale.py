@@ -76,7 +76,7 @@ def _voi(levels: _Levels, dataset: Dataset) -> _Levels:
     centre, width = first(dataset, "WindowCenter"), float(first(dataset, "WindowWidth", 0))
     if centre is None or width <= 0:
         return levels
-    offset: NDArray[np.float32] = np.subtract(levels, float(centre), dtype=np.float32)
+    offset = levels.astype(np.float32, copy=False) - float(centre)
     match text(dataset, "VOILUTFunction"):
         case "SIGMOID":
             return np.tanh(2 * offset / width)

@@ -17,8 +17,8 @@ from mammorank.errors import Code, Refusal
 from mammorank.imaging.roi import Box
 from mammorank.reading.answers import Prediction, answer, stored_prediction
 from mammorank.records import tables as t
-from mammorank.records.arrays import unpack
 from mammorank.records.filing import latest_filing
+from mammorank.records.rois import stored_roi
 from mammorank.terms import MANUFACTURER
 
 # What the source got wrong is left empty, so that what we write is still valid.
@@ -76,11 +76,7 @@ def load_source(connection: sa.Connection, prediction_id: str) -> Source:
     prediction = answer(connection, prediction_id, Caller("", Role.PACS))
     if not prediction.lesion:
         raise Refusal(Code.CONFLICT, "this ROI was withdrawn or superseded, so it has no report.")
-    roi = connection.execute(
-        sa.select(t.rois, t.roi_pixels.c.pixels)
-        .join(t.roi_pixels)
-        .where(t.rois.c.id == stored.roi_id)
-    ).one()
+    roi = connection.execute(t.rois.select().where(t.rois.c.id == stored.roi_id)).one()
     image = Dataset()
     for keyword, value in roi.carried.items():
         setattr(image, keyword, value if re.fullmatch(_VALID.get(keyword, ".*"), value) else "")
@@ -91,7 +87,5 @@ def load_source(connection: sa.Connection, prediction_id: str) -> Source:
     image.SOPClassUID = image.SOPClassUID or uid.SecondaryCaptureImageStorage
     image.StudyInstanceUID = roi.study_uid or derived_uid(roi.instance_uid, "study")
     image.SeriesInstanceUID = image.SeriesInstanceUID or derived_uid(roi.instance_uid, "series")
-    box = Box.parse(roi.box)
-    return Source(
-        prediction, stored.recorded_at, image, roi.side, roi.view, box, unpack(roi.pixels)
-    )
+    box, pixels = Box.parse(roi.box), stored_roi(connection, roi.id)[0].pixels
+    return Source(prediction, stored.recorded_at, image, roi.side, roi.view, box, pixels)
