@@ -1,8 +1,8 @@
 """8-bit weights and activations for a transformer's linear layers.
 
 Scales are fixed here, so one ROI's score cannot depend on another's. The exported operators are
-the standard QuantizeLinear and DequantizeLinear, which a CPU fuses into integer products and CUDA
-runs as they stand.
+the standard QuantizeLinear and DequantizeLinear, which a CPU fuses into integer products. CUDA
+rounds the same values, and multiplies them as floats.
 """
 
 from collections.abc import Iterable

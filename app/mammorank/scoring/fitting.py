@@ -126,7 +126,7 @@ def _probabilities(graded: Sequence[KnownView]) -> ProbabilityRule:
     """Offsets only where they pay for themselves, by the Bayesian information criterion.
 
     They follow a site whose categories are mixed otherwise than in training. Where the mix is the
-    same, they fit chance, and cost a twentieth of a category on the masses.
+    same they only fit chance, and move the median for the worse.
     """
     logits = [case.scores.log_probabilities for case in graded]
     labels = [CATEGORIES.index(case.birads) for case in graded]
