@@ -22,7 +22,7 @@ from mammorank.scoring.model import Model, Scored
 _IDENTITY = ("patient_id", "issuer", "side", "study_uid", "accession")
 _SCORING_INPUTS = ("lesion_type", "spacing_y", "spacing_x", "roi_sha256")
 
-# Statements are built once: building one takes longer than running it.
+# Statements are built once, since every request runs them.
 _ADD = {table: table.insert() for table in (t.rois, t.roi_pixels, t.filings, t.predictions)}
 _ON_IMAGE = (
     sa.select(t.rois)

@@ -70,8 +70,10 @@ class Run:
 
         self.network = network.to(team.device)
         self.in_step = team.in_step(self.network)
-        blend = partial(_blend, plan.averaging)
-        self.average = AveragedModel(network, multi_avg_fn=blend, use_buffers=True)
+        self.average: AveragedModel | None = None
+        if plan.averaging:
+            blend = partial(_blend, plan.averaging)
+            self.average = AveragedModel(network, multi_avg_fn=blend, use_buffers=True)
         groups = _parameter_groups(network)
         self.optimiser = torch.optim.AdamW(groups, fused=True)
         self.schedule = torch.optim.lr_scheduler.OneCycleLR(
@@ -87,7 +89,7 @@ class Run:
     @property
     def kept(self) -> Network:
         """The network as it would be kept if training stopped now."""
-        kept = self.average.module if self.config.fit.averaging else self.network
+        kept = self.average.module if self.average else self.network
         assert isinstance(kept, Network)
         return kept.eval()
 
@@ -138,7 +140,7 @@ class Run:
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
         self.optimiser.step()
         self.schedule.step()
-        if self.config.fit.averaging:
+        if self.average:
             self.average.update_parameters(self.network)
         return loss.detach()
 
@@ -164,7 +166,7 @@ class Run:
 
     def _parts(self) -> dict[str, Any]:
         names = ("network", "average", "optimiser", "schedule")
-        return {name: getattr(self, name) for name in names}
+        return {name: part for name in names if (part := getattr(self, name)) is not None}
 
     def _identity(self) -> dict[str, Any]:
         """All that decides the weights."""

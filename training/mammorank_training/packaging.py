@@ -1,14 +1,13 @@
 """A trained network as a bundle: quantised, guarded, exported and given its decision rule."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from mammorank.datasets.examples import Collection, Example, Pictured, Split
 from mammorank.imaging.canvas import Canvas, prepare
 from mammorank.scoring.bundle import Manifest, SelfCheck, fingerprints, sha256_of
 from mammorank.scoring.cores import in_parallel
-from mammorank.scoring.fitting import KnownView, category_malignancy, fit_rule
+from mammorank.scoring.fitting import KnownView, category_malignancy, fit_rule, tellings
 from mammorank.scoring.session import Session, check_input, scores_in
 from mammorank_training.config import Config
 from mammorank_training.evaluation.figures import case_of, figures_by_kind
@@ -41,12 +40,12 @@ def package(
     checked = [prepare(each.roi(), canvas, each.lesion_type) for each in held_out[:_CHECKED_CROPS]]
     tolerance = check_against_torch(served, session, [check_input(canvas), *checked])
 
-    cases = _cases(session, canvas, held_out)
-    told_less = [
-        _cases(session, canvas, held_out, sized=sized, typed=False)
-        for sized in ((True, False) if config.dense.context else ())
-    ]
-    rule = fit_rule(cases, _cases(session, canvas, training), told_less)
+    # A network that is told nothing of size or type answers every telling alike.
+    held_hashes, (cases, *told_less) = _scored(
+        session, canvas, held_out, times=None if config.dense.context else 1
+    )
+    hashes, (learnt,) = _scored(session, canvas, training, times=1)
+    rule = fit_rule(cases, learnt, told_less)
     recorded = session.run(check_input(canvas))
     source = f"validation patients of {' and '.join(data.sources)}"
     manifest = Manifest(
@@ -68,7 +67,7 @@ def package(
             "not_tissue": [each.resolve().name for each in not_tissue],
             "config": config.model_dump(mode="json", exclude={"notes"}),
         },
-        fitted_on=fingerprints(in_parallel(lambda e: e.roi().sha256(), training + held_out)),
+        fitted_on=fingerprints(hashes + held_hashes),
     )
     return manifest, onnx
 
@@ -77,17 +76,16 @@ def _counted(examples: Sequence[Example]) -> dict[str, int]:
     return {"images": len(examples), "patients": len({each.patient for each in examples})}
 
 
-def _cases(
-    session: Session,
-    canvas: Canvas,
-    examples: Sequence[Pictured],
-    *,
-    sized: bool = True,
-    typed: bool = True,
-) -> list[KnownView]:
-    def case(example: Pictured) -> KnownView:
-        roi = example.roi() if sized else replace(example.roi(), spacing=None)
-        prepared = prepare(roi, canvas, example.lesion_type if typed else None)
-        return case_of(example, scores_in(session.run(prepared)))
+def _scored(
+    session: Session, canvas: Canvas, examples: Sequence[Pictured], *, times: int | None
+) -> tuple[list[str], list[Sequence[KnownView]]]:
+    """Each ROI's hash, and the cases for each of its first `times` tellings, from one reading."""
 
-    return in_parallel(case, examples)
+    def score(example: Pictured) -> tuple[str, list[KnownView]]:
+        roi = example.roi()
+        told = tellings(roi, example.lesion_type)[:times]
+        outputs = (session.run(prepare(each, canvas, kind)) for each, kind in told)
+        return roi.sha256(), [case_of(example, scores_in(each)) for each in outputs]
+
+    hashes, cases = zip(*in_parallel(score, examples), strict=True)
+    return list(hashes), list(zip(*cases, strict=True))

@@ -10,6 +10,7 @@ from mammorank.errors import SetupError
 from mammorank.imaging.roi import Roi
 from mammorank.scoring.bundle import write_bundle
 from mammorank.scoring.cores import in_parallel
+from mammorank.scoring.fitting import require_each_category
 from mammorank.terms import CATEGORIES
 from mammorank_training.config import Config
 from mammorank_training.distil import student_of
@@ -102,9 +103,8 @@ def _check_servable(
             "A bundle takes one method that gives a projection score and one that gives "
             "probabilities. Remove the others from [methods], or use `mammorank compare`."
         )
-    for name, examples in (("training", training), ("validation", held_out)):
-        if missing := set(CATEGORIES) - {each.label for each in examples}:
-            raise SetupError(f"No {name} patient has category {min(missing)}. Add more cases.")
+    require_each_category("training", (each.label for each in training))
+    require_each_category("validation", (each.label for each in held_out))
     if config.targets.malignancy and not {True, False} <= {each.malignant for each in held_out}:
         raise SetupError(
             "targets.malignancy needs cancers and benign lesions among the validation patients. "

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from mammorank.adapting.labelled import Labelled
@@ -12,7 +11,7 @@ from mammorank.records.database import Database
 from mammorank.records.rois import stored_roi
 from mammorank.scoring.bundle import Manifest, fingerprints
 from mammorank.scoring.cores import in_parallel
-from mammorank.scoring.fitting import KnownView, category_malignancy, fit_rule
+from mammorank.scoring.fitting import KnownView, category_malignancy, fit_rule, tellings
 from mammorank.scoring.model import Model
 from mammorank.terms import CATEGORIES
 
@@ -26,7 +25,7 @@ class _Scored(NamedTuple):
     known: Labelled
     sha256: str
     cases: list[KnownView]
-    """As it was sent, then without its type, then without its size too."""
+    """One for each of its `tellings`."""
 
 
 def calibrate(database: Database, model: Model, rois: Sequence[Labelled], name: str) -> Manifest:
@@ -66,7 +65,7 @@ def _score(database: Database, model: Model, known: Labelled) -> _Scored | None:
     with database.read() as connection:
         roi, kind = stored_roi(connection, known.roi_id)
     try:
-        said = [model.score(*told) for told in ((roi, kind), (roi,), (replace(roi, spacing=None),))]
+        said = [model.score(*told) for told in tellings(roi, kind)]
     except Refusal:
         return None
     lesion = (known.patient, known.lesion)

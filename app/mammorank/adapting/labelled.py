@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from mammorank.audit.cohort import Case, Status, counted, own_read
+from mammorank.audit.cohort import counted, own_read
 from mammorank.audit.loading import load_cohort
 from mammorank.datasets.examples import draw
 from mammorank.fields import today
@@ -57,7 +57,7 @@ def site_cases(connection: sa.Connection, hold_out: float) -> SiteCases:
                 patient=pseudonym(first_lesion[lesion.patient_key]),
                 lesion=pseudonym(f"lesion {lesion.id}"),
                 birads=read.birads if read and read.birads in CATEGORIES else None,
-                malignant=_malignant(case),
+                malignant=case.cancer if case.is_decided else None,
                 closed=case.has_truth,
                 held_out=draw(f"held out {lesion.patient_key}") < hold_out,
             )
@@ -68,7 +68,3 @@ def site_cases(connection: sa.Connection, hold_out: float) -> SiteCases:
 def pseudonym(record_id: str) -> str:
     """Of one of our own random ids, so that it cannot be guessed from anything about a patient."""
     return f"m{hashlib.sha256(record_id.encode()).hexdigest()[:15]}"
-
-
-def _malignant(case: Case) -> bool | None:
-    return case.cancer if case.status in (Status.BIOPSIED, Status.NEGATIVE) else None

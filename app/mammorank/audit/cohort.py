@@ -44,9 +44,14 @@ class Case:
         return bool(self.result and self.result.outcome and self.result.outcome.is_cancer)
 
     @property
+    def is_decided(self) -> bool:
+        """`cancer` is an answer, and not merely the lack of one."""
+        return self.status in (Status.BIOPSIED, Status.NEGATIVE)
+
+    @property
     def has_truth(self) -> bool:
         """It belongs in a closed-window figure."""
-        return self.closed and self.status in (Status.BIOPSIED, Status.NEGATIVE)
+        return self.closed and self.is_decided
 
 
 def final_read(lesion: Lesion) -> Read | None:

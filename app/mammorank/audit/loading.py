@@ -28,5 +28,5 @@ def load_cohort(connection: sa.Connection, as_of: date) -> Cohort:
     add_reads(connection, lesions, everything=True, until=until)
     results = load_results(connection, until=until)
     matching = match(lesions, under_surviving_ids(Merges(connection, until), lesions, results))
-    coverage = list(load_coverage(connection, until))
+    coverage = load_coverage(connection, until)
     return Cohort(build_cohort(lesions, matching, coverage, as_of), matching.matches, coverage)

@@ -95,7 +95,7 @@ def second_opinions(cases: Sequence[Case], reader: str | None) -> SecondOpinions
             before, after = (read.birads >= BIOPSY_LINE for read in (first, final))
             if before != after:
                 found.crossed_biopsy_line += 1
-                if case.status in (Status.BIOPSIED, Status.NEGATIVE):
+                if case.is_decided:
                     found.for_the_better += after == case.cancer
                     found.for_the_worse += after != case.cancer
     return found

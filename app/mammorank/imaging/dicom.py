@@ -21,7 +21,7 @@ MAX_BYTES = 128 * 2**20
 
 _MAX_READS = 100_000  # two or three an element; a mammogram has a few hundred elements
 _FIRST_GROUPS = (b"\x02\x00", b"\x08\x00")
-_tag = cache(Tag)  # by keyword, pydicom takes three times as long
+_tag = cache(Tag)  # pydicom is slow to look up a keyword
 
 # pydicom quotes the values that it dislikes, names and ids among them.
 warnings.filterwarnings("ignore", module="pydicom")

@@ -1,8 +1,8 @@
 """Fit the decision rule to held-out scores. Needs no torch."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from scipy import optimize, special
 
 from mammorank.errors import SetupError
+from mammorank.imaging.roi import Roi
 from mammorank.scoring.bundle import CategoryMalignancy
 from mammorank.scoring.metrics import exact_interval, threshold_catching
 from mammorank.scoring.rule import (
@@ -49,22 +50,31 @@ def fit_rule(
 ) -> Rule:
     """`training` gives the centroids, as in the paper. All else comes from `held_out`.
 
-    `told_less` is the held-out cases again, as scored without their size or type. The malignancy
+    `told_less` is the held-out cases again, as scored in their other `tellings`. The malignancy
     threshold must hold for those too. An `earlier` rule's centroids stand in for any that are out
     of order.
     """
     graded = [case for case in held_out if case.birads in CATEGORIES]
-    for name, cases in (("validation", graded), ("training", training)):
-        if missing := set(CATEGORIES) - {case.birads for case in cases}:
-            raise SetupError(
-                f"The {name} patients have no ROI of category {min(missing)}. Add more cases."
-            )
+    require_each_category("validation", (case.birads for case in graded))
+    require_each_category("training", (case.birads for case in training))
     heads = graded[0].scores
     return Rule(
         projection=None if heads.projection is None else _projection(graded, training, earlier),
         probabilities=None if heads.log_probabilities is None else _probabilities(graded),
         malignancy=None if heads.malignancy_logit is None else _malignancy(held_out, told_less),
     )
+
+
+def tellings(roi: Roi, lesion_type: LesionType | None) -> list[tuple[Roi, LesionType | None]]:
+    """An ROI as it was sent, then without its type, then without its size too."""
+    return [(roi, lesion_type), (roi, None), (replace(roi, spacing=None), None)]
+
+
+def require_each_category(group: str, categories: Iterable[int | None]) -> None:
+    if missing := set(CATEGORIES) - set(categories):
+        raise SetupError(
+            f"The {group} patients have no ROI of category {min(missing)}. Add more cases."
+        )
 
 
 def fuse_views(cases: Sequence[KnownView]) -> list[KnownView]:

@@ -84,17 +84,20 @@ def _share(flags: NDArray[np.bool_]) -> float:
     return float(flags.mean()) if flags.size else np.nan
 
 
+def _outcomes(answers: Answers) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
+    proved = answers.proved()
+    return proved.malignant, proved.suspicion
+
+
 FIGURES: dict[str, Figure] = {
     "mze": lambda a: metrics.mze(a.assessed, a.birads),
     "mae": lambda a: metrics.mae(a.assessed, a.birads),
     "qwk": lambda a: metrics.qwk(a.assessed, a.birads),
-    "auc": lambda a: metrics.auc(a.proved().malignant, a.proved().suspicion),
+    "auc": lambda a: metrics.auc(*_outcomes(a)),
     "sensitivity": lambda a: _share(a.birads[a.malignant] >= BIOPSY_LINE),
     "specificity": lambda a: _share(a.birads[a.benign] < BIOPSY_LINE),
     "nearest_centroid_mae": lambda a: metrics.mae(a.assessed, a.nearest),
-    "calibration_error": lambda a: metrics.calibration_error(
-        a.proved().malignant, a.proved().suspicion
-    ),
+    "calibration_error": lambda a: metrics.calibration_error(*_outcomes(a)),
 }
 
 
