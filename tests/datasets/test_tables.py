@@ -116,3 +116,13 @@ def test_a_box_outside_its_image_is_refused(table):
     (image,) = table('file,patient,birads,box\na.png,1,2,"70,0,30,30"').examples
     with pytest.raises(SetupError, match="row 2: the box 70,0,30,30 reaches outside"):
         image.read()
+
+
+@pytest.mark.parametrize(
+    ("elements", "cause"), [({}, "the box .* reaches outside"), ({"NumberOfFrames": 2}, "frames")]
+)
+def test_a_dicom_files_fault_is_named_and_not_taken_for_damage(table, tmp_path, elements, cause):
+    (tmp_path / "b.dcm").write_bytes(dicom(**elements))
+    (image,) = table('file,patient,birads,box\nb.dcm,1,2,"70,0,30,30"').examples
+    with pytest.raises(SetupError, match=f"row 2: .*{cause}"):
+        image.read()

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mammorank.datasets.examples import Colour, Pictured
-from mammorank.errors import Refusal, SetupError
+from mammorank.errors import Code, Refusal, SetupError
 from mammorank.imaging import greyscale
 from mammorank.imaging.decoding import decode
 from mammorank.imaging.dicom import first, parse, refusing_damage
@@ -33,10 +33,11 @@ class ImageFile(Pictured):
 
     def read(self) -> Roi | Colour:
         try:
+            data = self.path.read_bytes()
             if decoder := _DECODERS.get(self.path.suffix.lower()):
-                return self._picture(decoder(self.path.read_bytes()))
+                return self._picture(decoder(data))
             with refusing_damage():
-                return self._dicom(self.path.read_bytes())
+                return self._dicom(data)
         except Refusal as refusal:
             raise SetupError(f"{self.name}: {refusal.detail}") from None
         except (OSError, RuntimeError, ValueError):
@@ -55,7 +56,7 @@ class ImageFile(Pictured):
     def _dicom(self, data: bytes) -> Roi | Colour:
         dataset = parse(data)
         if int(first(dataset, "NumberOfFrames", 1)) > 1:
-            raise SetupError(f"{self.name}: the image has several frames. Export one of them.")
+            raise Refusal(Code.MULTI_FRAME, "the image has several frames. Export one of them.")
         stored = self._boxed(decode(dataset))
         if stored.ndim == 3 and greyscale.is_colour(stored):
             return stored
@@ -68,9 +69,10 @@ class ImageFile(Pictured):
     def _boxed(self, pixels: NDArray[np.integer]) -> NDArray[np.integer]:
         frame = Box(0, 0, *pixels.shape[1::-1])
         if self.box and self.box.within(frame) != self.box:
-            raise SetupError(
-                f"{self.name}: the box {self.box} reaches outside the image "
-                f"({frame.width} × {frame.height} pixels). Give its top-left corner and size."
+            raise Refusal(
+                Code.BOX_OUTSIDE,
+                f"the box {self.box} reaches outside the image "
+                f"({frame.width} × {frame.height} pixels). Give its top-left corner and size.",
             )
         return pixels[(self.box or frame).slices]
 
