@@ -115,3 +115,13 @@ def test_an_roi_that_the_candidate_refuses_is_counted_and_not_compared(
     mammorank("rescore", "--model", write_fixture_model(tmp_path / "other", "other"))
     (both,) = small_site.audit().candidates
     assert (both.refused, both.lesions, both.candidate.sensitivity.rate) == (1, 0, None)
+
+
+def test_a_breasts_reported_category_is_not_held_against_each_of_its_lesions(small_site, tmp_path):
+    for patient, label, birads in (("TWO", "A", 2), ("TWO", "B", 5), ("ONE", "A", 4)):
+        small_site.predict(birads, patient, lesion=label)
+        breast = {"accession": f"{patient}-20230110", "laterality": "L"}
+        small_site.post("/categories", **breast, birads=5, reader="A")
+    mammorank("rescore", "--model", write_fixture_model(tmp_path / "other", "other"))
+    (both,) = small_site.audit().candidates
+    assert (both.lesions, both.current.mae) == (3, 1)

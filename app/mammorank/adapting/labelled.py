@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from mammorank.audit.cohort import counted, own_read
+from mammorank.audit.cohort import counted, own_categories
 from mammorank.audit.loading import load_cohort
 from mammorank.datasets.examples import draw
 from mammorank.fields import today
 from mammorank.records import tables as t
-from mammorank.terms import CATEGORIES
 
 
 class Labelled(NamedTuple):
@@ -38,7 +37,7 @@ def site_cases(connection: sa.Connection, hold_out: float) -> SiteCases:
     cases = counted(cohort)
     predictions = sa.select(*t.predictions.c["id", "roi_id"])
     roi_of = {row.id: row.roi_id for row in connection.execute(predictions)}
-    in_breast = Counter((case.lesion.accession, case.lesion.side) for case in cohort)
+    categories = own_categories(cohort)
     first_lesion = {case.lesion.patient_key: case.lesion.id for case in reversed(cohort)}
 
     found = SiteCases([], Counter({"that the audit does not count": len(cohort) - len(cases)}))
@@ -50,13 +49,11 @@ def site_cases(connection: sa.Connection, hold_out: float) -> SiteCases:
         elif len(views) > 1 and not lesion.is_one_finding(list(views.values())):
             found.left_out["whose ROIs may be several findings, until a reader links them"] += 1
         else:
-            alone = in_breast[lesion.accession, lesion.side] == 1  # a report is the whole breast's
-            read = own_read(lesion) or (lesion.reported if alone else None)
             known = Labelled(
                 roi_id="",
                 patient=pseudonym(first_lesion[lesion.patient_key]),
                 lesion=pseudonym(f"lesion {lesion.id}"),
-                birads=read.birads if read and read.birads in CATEGORIES else None,
+                birads=categories.get(case),
                 malignant=case.cancer if case.is_decided else None,
                 closed=case.has_truth,
                 held_out=draw(f"held out {lesion.patient_key}") < hold_out,

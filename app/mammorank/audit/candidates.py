@@ -1,6 +1,6 @@
 """A candidate model beside the current one, on the same lesions. Pure."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from pydantic import BaseModel
@@ -14,11 +14,11 @@ from mammorank.audit.categories import (
     defined,
     share,
 )
-from mammorank.audit.cohort import Case, counted, own_read
+from mammorank.audit.cohort import Case, counted, own_categories
 from mammorank.audit.shadow import Shadowed
 from mammorank.scoring import metrics
 from mammorank.scoring.bundle import ModelIdentity
-from mammorank.terms import BIOPSY_LINE, CATEGORIES
+from mammorank.terms import BIOPSY_LINE
 
 
 class Standing(BaseModel, use_attribute_docstrings=True):
@@ -59,7 +59,7 @@ class SideBySide(BaseModel, use_attribute_docstrings=True):
 
 def side_by_side(current: ModelIdentity, shown: Decisions, shadowed: Shadowed) -> list[SideBySide]:
     """Synthetic 2D images are counted apart, where there are any."""
-    said, found = shadowed.decisions, []
+    said, read, found = shadowed.decisions, own_categories(shown), []
     for synthetic in (False, True):
         cases = counted(case for case in said if case.lesion.synthetic_2d == synthetic)
         closed = [case for case in cases if case.has_truth]
@@ -68,8 +68,8 @@ def side_by_side(current: ModelIdentity, shown: Decisions, shadowed: Shadowed) -
                 SideBySide(
                     synthetic_2d=synthetic,
                     lesions=len(cases),
-                    current=_standing(current, cases, shown),
-                    candidate=_standing(shadowed.model, cases, said),
+                    current=_standing(current, cases, shown, read),
+                    candidate=_standing(shadowed.model, cases, said, read),
                     cancers=_discordance([c for c in closed if c.cancer], shown, said),
                     others=_discordance([c for c in closed if not c.cancer], shown, said),
                     fitted=shadowed.fitted,
@@ -80,16 +80,14 @@ def side_by_side(current: ModelIdentity, shown: Decisions, shadowed: Shadowed) -
     return found
 
 
-def _standing(model: ModelIdentity, cases: Sequence[Case], decisions: Decisions) -> Standing:
+def _standing(
+    model: ModelIdentity, cases: Sequence[Case], decisions: Decisions, read: Mapping[Case, int]
+) -> Standing:
     closed = [case for case in cases if case.has_truth]
     cancer = np.array([case.cancer for case in closed], bool)
     positive = np.array([decisions[case].birads >= BIOPSY_LINE for case in closed], bool)
     probability = np.array([decisions[case].malignancy_probability for case in closed], float)
-    pairs = [
-        (read.birads, decisions[case].birads)
-        for case in cases
-        if (read := own_read(case.lesion) or case.lesion.reported) and read.birads in CATEGORIES
-    ]
+    pairs = [(read[case], decisions[case].birads) for case in cases if case in read]
     return Standing(
         model=model,
         by_birads=by_category(cases, decisions),

@@ -1,7 +1,7 @@
 """What is known about each lesion's outcome on a given day. Pure."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
@@ -9,7 +9,7 @@ from enum import StrEnum
 from mammorank.pathology.coverage import Span
 from mammorank.pathology.matching import Match, Matching, State
 from mammorank.records.chart import Lesion, Read, Result
-from mammorank.terms import BIOPSY_LINE, WINDOW, Outcome
+from mammorank.terms import BIOPSY_LINE, CATEGORIES, WINDOW, Outcome
 
 
 class Status(StrEnum):
@@ -59,9 +59,22 @@ def final_read(lesion: Lesion) -> Read | None:
     return lesion.reported or (lesion.reads[-1] if lesion.reads else None)
 
 
-def own_read(lesion: Lesion) -> Read | None:
-    """The read that owes least to a model: the first blind one, or else the latest."""
-    return next((read for read in lesion.reads if read.blind), next(reversed(lesion.reads), None))
+def own_categories(cases: Collection[Case]) -> dict[Case, int]:
+    """Each lesion's category, where it is 2 to 5, from the read that owes least to a model.
+
+    That is the first blind one, or else the latest. A reported category is the whole breast's, so
+    it serves only where the breast has one lesion.
+    """
+    in_breast = Counter((case.lesion.accession, case.lesion.side) for case in cases)
+    found = {}
+    for case in cases:
+        lesion = case.lesion
+        reads = [*(read for read in lesion.reads if read.blind), *reversed(lesion.reads)]
+        if lesion.reported and in_breast[lesion.accession, lesion.side] == 1:
+            reads.append(lesion.reported)
+        if reads and reads[0].birads in CATEGORIES:
+            found[case] = reads[0].birads
+    return found
 
 
 def build_cohort(
