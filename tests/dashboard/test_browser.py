@@ -68,6 +68,7 @@ def test_a_reader_commits_sees_the_opinion_and_moves_on_by_keyboard_alone(small_
 def test_a_reader_boxes_a_whole_mammogram_enters_its_result_and_withdraws_it(small_site, signed_in):
     page = signed_in("radiologist")
     page.get_by_role("link", name="New case").click()
+    page.wait_for_url("**/new")  # until its script is listening
     file = {"name": "a.dcm", "mimeType": "application/dicom"}
     page.locator("[type=file]").set_input_files(file | {"buffer": b"not an image"})
     expect(page.get_by_role("alert")).to_contain_text("not a DICOM file")
