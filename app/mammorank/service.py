@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from datetime import datetime, timedelta
 from functools import cached_property, partial
 
+from mammorank.accounts.tokens import Holders
 from mammorank.intake import Intake
 from mammorank.jobs import alerts, nightly
 from mammorank.jobs.apart import Failed, apart
@@ -31,6 +32,7 @@ class Service:
     def __init__(self, settings: Settings, database: Database) -> None:
         self.settings, self.database = settings, database
         self.model = Model(settings.model, settings.device)
+        self.holders = Holders(database)
         self.sender = Sender(database, settings)
         self.intake = Intake(
             database, self.model, self.sender.queue if settings.destination else None

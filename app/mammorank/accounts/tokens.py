@@ -2,12 +2,15 @@
 
 import hashlib
 import secrets
+import time
 
 import sqlalchemy as sa
 
 from mammorank.accounts.roles import Caller, Role
 from mammorank.records.database import Database, Row
 from mammorank.records.tables import now, tokens
+
+_REMEMBERED_SECONDS = 0.25
 
 _LIVE = tokens.c.revoked_at.is_(None)
 _HOLDER = sa.select(*tokens.c["name", "role"]).where(tokens.c.sha256 == sa.bindparam("hash"), _LIVE)
@@ -21,10 +24,25 @@ def create_token(database: Database, holder: Caller, *, by: str) -> str:
     return token
 
 
-def token_holder(database: Database, token: str) -> Caller | None:
-    with database.read() as connection:
-        row = connection.execute(_HOLDER, {"hash": digest(token)}).first()
-    return Caller(row.name, Role(row.role)) if row else None
+class Holders:
+    """Who holds each token. An answer is kept for a moment, which revoking waits out."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._lately: dict[str, tuple[Caller, float]] = {}
+
+    def remembered(self, token: str) -> Caller | None:
+        holder, until = self._lately.get(digest(token), (None, 0))
+        return holder if time.monotonic() < until else None
+
+    def look_up(self, token: str) -> Caller | None:
+        until = time.monotonic() + _REMEMBERED_SECONDS
+        with self._database.read() as connection:
+            row = connection.execute(_HOLDER, {"hash": digest(token)}).first()
+        if not row:
+            return None
+        self._lately[digest(token)] = (holder := Caller(row.name, Role(row.role)), until)
+        return holder
 
 
 def live_tokens(database: Database) -> list[Row]:
@@ -37,7 +55,9 @@ def revoke_tokens(database: Database, name: str) -> int:
     """Revoke every token of that name, and say how many there were."""
     with database.write("tokens") as connection:
         revoke = tokens.update().where(tokens.c.name == name, _LIVE).values(revoked_at=now())
-        return connection.execute(revoke).rowcount
+        count = connection.execute(revoke).rowcount
+    time.sleep(_REMEMBERED_SECONDS)  # until no process remembers them
+    return count
 
 
 def digest(token: str) -> str:

@@ -5,11 +5,11 @@ from datetime import timedelta
 from typing import Annotated, Any
 
 from fastapi import Depends, Request
+from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from mammorank.accounts.roles import Action, Caller
 from mammorank.accounts.sessions import csrf_token, find_session
-from mammorank.accounts.tokens import token_holder
 from mammorank.errors import Code, Refusal
 from mammorank.service import Service
 
@@ -29,15 +29,16 @@ Running = Annotated[Service, Depends(_service)]
 def allowed_to(*actions: Action) -> Any:
     """A dependency that gives the caller, if they may do one of `actions` or none is named."""
 
-    def caller(
+    async def caller(
         request: Request,
-        service: Running,
         credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)],
     ) -> Caller:
+        service = await _service(request)
         if credentials:
-            found = token_holder(service.database, credentials.credentials)
+            token, holders = credentials.credentials, service.holders
+            found = holders.remembered(token) or await run_in_threadpool(holders.look_up, token)
         else:
-            found = _signed_in(request, service)
+            found = await run_in_threadpool(_signed_in, request, service)
         if not found:
             raise Refusal(
                 Code.UNAUTHENTICATED,
