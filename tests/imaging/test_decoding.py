@@ -102,6 +102,20 @@ def test_jpeg_2000_with_another_depth_or_sign_than_the_header():
     np.testing.assert_array_equal(decode(parse(mislabelled)), high)
 
 
+@given(st.sampled_from(["u1", "i1", "u2", "i2"]), st.integers(0, 7), st.integers(0, 2**32))
+def test_uncompressed_values_are_those_that_pydicom_reads(kind, unused, seed):
+    stored = np.random.default_rng(seed).integers(2**16, size=(25, 27)).astype(kind)
+    bits = 8 * stored.itemsize - unused
+    file = dicom(stored, BitsStored=bits, HighBit=bits - 1)
+    np.testing.assert_array_equal(decode(parse(file)), parse(file).pixel_array, strict=True)
+
+
+@pytest.mark.parametrize("depth", [{"BitsStored": 17, "HighBit": 16}, {"PixelRepresentation": 2}])
+def test_an_impossible_depth_or_sign_is_refused(depth):
+    with pytest.raises(Refusal, match="damaged"):
+        decode(parse(dicom(PIXELS, **depth)))
+
+
 def test_an_overlay_in_the_unused_bits_is_dropped():
     file = dicom(PIXELS | 0x8000, **TWELVE_BITS)
     np.testing.assert_array_equal(decode(parse(file)), PIXELS)

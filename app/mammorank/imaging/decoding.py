@@ -44,6 +44,8 @@ def decode(dataset: Dataset) -> Pixels:
             "pixels must be 8- or 16-bit integers with HighBit one below BitsStored. "
             "Export the image as the modality stored it.",
         )
+    if not 1 <= bits <= dataset.BitsAllocated or dataset.PixelRepresentation not in (0, 1):
+        raise _undecodable()
     try:
         return _DECODERS[syntax](dataset)
     except RuntimeError:  # every codec's error
@@ -56,6 +58,10 @@ def _native(dataset: Dataset) -> Pixels:
         raise cut_short()
     if present - expected >= min(dataset.Rows, dataset.Columns):
         raise _undecodable()  # too much for padding: with a wrong width, every row would shear
+    if dataset.SamplesPerPixel == 1 and dataset.file_meta.TransferSyntaxUID.is_little_endian:
+        shape, dtype = (dataset.Rows, dataset.Columns), f"<u{dataset.BitsAllocated // 8}"
+        in_place = np.ndarray(shape, dtype, dataset.PixelData)
+        return _signed_as_declared(in_place, dataset, dataset.BitsStored)
     pixels = pixel_array(dataset, index=0)
     return pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
 
