@@ -76,7 +76,8 @@ class Outcome(Term):
     @property
     def is_cancer(self) -> bool:
         """Breast cancer, as the audit counts it."""
-        return _SEVERITY[self] >= _SEVERITY[Outcome.DCIS]
+        return self in _CANCERS
 
 
 _SEVERITY = {outcome: rank for rank, outcome in enumerate(Outcome)}
+_CANCERS = {Outcome.DCIS, Outcome.MALIGNANT, Outcome.INVASIVE}

@@ -19,6 +19,9 @@ class Status(StrEnum):
     UNKNOWN = "unknown"
 
 
+_DECIDED = (Status.BIOPSIED, Status.NEGATIVE)
+
+
 class LeftOut(StrEnum):
     AFTER_CANCER = "after_cancer"
     READ_AS_6 = "read_as_6"
@@ -46,7 +49,7 @@ class Case:
     @property
     def is_decided(self) -> bool:
         """`cancer` is an answer, and not merely the lack of one."""
-        return self.status in (Status.BIOPSIED, Status.NEGATIVE)
+        return self.status in _DECIDED
 
     @property
     def has_truth(self) -> bool:

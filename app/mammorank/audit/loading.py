@@ -24,6 +24,7 @@ def end_of(day: date) -> datetime:
 
 def load_cohort(connection: sa.Connection, as_of: date) -> Cohort:
     until = end_of(as_of)
+    connection.execution_options(stream_results=True)  # or PostgreSQL's rows are held twice
     lesions = load_lesions(connection, until=until)
     add_reads(connection, lesions, everything=True, until=until)
     results = load_results(connection, until=until)

@@ -121,8 +121,8 @@ def _rows(kind: ReadKind, reads: dict[Case, Read], decisions: Decisions) -> NDAr
             np.nan if probability is None else probability,
             case.cancer,
             case.status is Status.BIOPSIED,
-            not case.has_truth,
-            not (case.has_truth or (case.closed and case.lacks_tissue)),
+            truth_open := not case.has_truth,
+            truth_open and not (case.closed and case.lacks_tissue),
         )
         key = (case.lesion.accession, case.lesion.side) if kind is ReadKind.REPORTED else case
         units[key] = tuple(map(max, row, units[key])) if key in units else row

@@ -15,7 +15,7 @@ from mammorank.pathology.versions import AmbiguousCorrection, Change, Ledger, St
 from mammorank.pathology.vocabulary import classify
 from mammorank.records import tables as t
 from mammorank.records.chart import Result, load_patients, standing, under_surviving_ids
-from mammorank.records.database import Database, Row, in_chunks, new_id
+from mammorank.records.database import Database, Row, in_chunks, insert_all, new_id
 from mammorank.records.filing import patient_key
 from mammorank.records.merges import Merges
 from mammorank.records.stale import touch_lesions, touch_patients
@@ -186,12 +186,10 @@ def _on_record(connection: sa.Connection, incoming: list[Stored]) -> list[Stored
 
 def _write(connection: sa.Connection, ledger: Ledger, by: str) -> None:
     stamp = {"recorded_by": by, "recorded_at": t.now()}
-    if ledger.added:
-        rows = [{name: getattr(each, name) for name in _COLUMNS} | stamp for each in ledger.added]
-        connection.execute(t.results.insert(), rows)
-    if ledger.retracted:
-        rows = [{"result_id": each.id, "reason": why} | stamp for each, why in ledger.retracted]
-        connection.execute(t.retractions.insert(), rows)
+    rows = [{name: getattr(each, name) for name in _COLUMNS} | stamp for each in ledger.added]
+    insert_all(connection, t.results, rows)
+    rows = [{"result_id": each.id, "reason": why} | stamp for each, why in ledger.retracted]
+    insert_all(connection, t.retractions, rows)
     retracted = [each for each, _ in ledger.retracted]
     touch_patients(connection, (each.patient_key for each in ledger.added + retracted))
     for chunk in in_chunks(each.id for each in retracted):

@@ -11,7 +11,7 @@ from mammorank.pathology.matching import match
 from mammorank.records import tables as t
 from mammorank.records.bundles import manifest_of
 from mammorank.records.chart import add_reads, load_patients
-from mammorank.records.database import Database
+from mammorank.records.database import Database, insert_all
 from mammorank.records.merges import Merges
 from mammorank.terms import BIOPSY_LINE
 
@@ -62,10 +62,10 @@ def _work_out(connection: sa.Connection, keys: set[str], lesion_ids: set[str]) -
     listed = t.worklist.c
     outdated = listed.patient_key.in_(keys - {""}) | listed.lesion_id.in_(lesion_ids)
     connection.execute(t.worklist.delete().where(outdated))
-    if rows := [
+    rows = [
         _row(connection, case, names[view]) for case, view in zip(cases, first_views, strict=True)
-    ]:
-        connection.execute(t.worklist.insert(), rows)
+    ]
+    insert_all(connection, t.worklist, rows)
 
     own_keys = {result.id: result.patient_key for result in results}
     connection.execute(t.result_states.delete().where(t.result_states.c.patient_key.in_(keys)))
@@ -79,8 +79,7 @@ def _work_out(connection: sa.Connection, keys: set[str], lesion_ids: set[str]) -
         for result, state, *_ in matching.matches
         if (key := own_keys[result.id]) in keys
     ]
-    if states:
-        connection.execute(t.result_states.insert(), states)
+    insert_all(connection, t.result_states, states)
 
 
 def _row(connection: sa.Connection, case: Case, patient_name: str) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from mammorank.assessment import Assessment
 from mammorank.fields import Name
 from mammorank.records import tables as t
-from mammorank.records.database import Database, in_chunks
+from mammorank.records.database import Database, in_chunks, insert_all
 from mammorank.records.stale import touch_lesions
 from mammorank.sheets.entries import Entries, Fault, validate
 from mammorank.sheets.rows import Layout, read_rows
@@ -75,8 +75,8 @@ def record_reported(
             if known.get(key)
             != (values := (entry.birads, entry.subcategory, entry.reader, entry.indication or ""))
         ]
-        if rows and not dry_run:
-            connection.execute(table.insert(), rows)
+        if not dry_run:
+            insert_all(connection, table, rows)
             changed = {row["accession"] for row in rows}
             touch_lesions(connection, (id_ for number, id_ in lesions if number in changed))
     with_roi = {number for number, _ in lesions}

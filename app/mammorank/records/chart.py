@@ -288,7 +288,7 @@ def _in_order(
 
 
 def _stream(connection: sa.Connection, query: Query) -> Iterator[Row]:
-    for rows in connection.execute(query).partitions(5000):
+    for rows in connection.execute(query).partitions(500):
         yield from rows
 
 

@@ -4,14 +4,14 @@ import os
 import threading
 import time
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
 import sqlalchemy as sa
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 from sqlalchemy.dialects import postgresql, sqlite
 
 from mammorank.errors import SetupError
@@ -32,6 +32,13 @@ _SQLITE_PRAGMAS = (
     "secure_delete=ON",
     "page_size=16384",  # fewer writes for an ROI's pixels
 )
+_POSTGRESQL_SETTINGS = (
+    "random_page_cost=1.1",  # the default is for spinning disks, and scans where an index is faster
+    "cursor_tuple_fraction=1",  # we read a cursor to its end
+)
+_SNAPSHOT: dict[str, Any] = {"isolation_level": "REPEATABLE READ", "postgresql_readonly": True}
+_LOCK = sa.text("SELECT pg_advisory_xact_lock(hashtextextended(:subject, 0))")
+_MANY_ROWS = 2000
 
 
 class Database:
@@ -60,9 +67,13 @@ class Database:
     def read(self) -> Iterator[sa.Connection]:
         """One consistent snapshot."""
         with self._engine.connect() as connection:
-            snapshot = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
-            connection.exec_driver_sql("BEGIN" if self._is_sqlite else snapshot)
+            if self._is_sqlite:
+                connection.exec_driver_sql("BEGIN")
+            else:
+                connection.execution_options(**_SNAPSHOT)
             yield connection
+            if not self._is_sqlite:
+                connection.commit()  # a rollback would discard the prepared statements
 
     @contextmanager
     def write(self, subject: str) -> Iterator[sa.Connection]:
@@ -72,8 +83,7 @@ class Database:
             if self._is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             else:
-                lock = sa.func.pg_advisory_xact_lock(sa.func.hashtextextended(subject, 0))
-                connection.execute(sa.select(lock))
+                connection.execute(_LOCK, {"subject": subject})
             yield connection
 
     def forget_deleted_rows(self) -> None:
@@ -107,6 +117,25 @@ def in_chunks(keys: Iterable[str], size: int = 2000) -> Iterator[list[str]]:
     return (ordered[start : start + size] for start in range(0, len(ordered), size))
 
 
+def insert_all(connection: sa.Connection, table: sa.Table, rows: Sequence[dict[str, Any]]) -> None:
+    """Any number of rows, in order. PostgreSQL takes them as one JSON value: no bytes, and UTC."""
+    if not rows:
+        return
+    if connection.dialect.name == "sqlite":
+        connection.execute(table.insert(), rows)
+        return
+    connection.execute(_from_json(table, tuple(rows[0])), {"rows": to_json(rows).decode()})
+    if len(rows) >= _MANY_ROWS:  # uncounted, they would all be scanned for each patient's few
+        connection.exec_driver_sql(f"ANALYZE (SKIP_LOCKED) {table.name}")
+
+
+@cache
+def _from_json(table: sa.Table, names: tuple[str, ...]) -> sa.Executable:
+    shape, given = sa.text(f"NULL::{table.name}"), sa.text("CAST(:rows AS json)")
+    rows = sa.func.json_populate_recordset(shape, given).table_valued(*names)
+    return table.insert().from_select(names, sa.select(rows))
+
+
 def insert_if_new(connection: sa.Connection, table: sa.Table, **row: Any) -> bool:
     """Add the row unless a unique column already has its value."""
     return connection.execute(_if_new(table, connection.dialect.name), row).first() is not None
@@ -132,13 +161,29 @@ def _engine(settings: Settings) -> sa.Engine:
         url = sa.URL.create("sqlite", database=str(settings.data_dir / "mammorank.db"))
     # Parameters are hidden because errors would otherwise quote patients' ids.
     options: dict[str, Any] = {"hide_parameters": True, "pool_size": 8, "max_overflow": 24}
+    options["pool_use_lifo"] = True  # the connection last used has the pages still in its cache
     options["json_deserializer"] = from_json  # an audit reads a value for every ROI
     if url.get_backend_name() in ("postgres", "postgresql"):
-        url = url.set(drivername="postgresql+psycopg")
-        return sa.create_engine(url, pool_pre_ping=True, **options)
+        return _on_postgresql(url, options)
     if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
         raise SetupError("MAMMORANK_DATABASE_URL must name PostgreSQL or an SQLite file.")
+    return _on_sqlite(url, options)
 
+
+def _on_postgresql(url: sa.URL, options: dict[str, Any]) -> sa.Engine:
+    url = url.set(drivername="postgresql+psycopg")
+    engine = sa.create_engine(url, pool_pre_ping=True, **options)
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        for setting in _POSTGRESQL_SETTINGS:
+            connection.execute(f"SET {setting}")
+        connection.commit()
+
+    return engine
+
+
+def _on_sqlite(url: sa.URL, options: dict[str, Any]) -> sa.Engine:
     if not (path := Path(url.database or "")).exists():
         path.touch(mode=0o600)
     engine = sa.create_engine(url, **options)

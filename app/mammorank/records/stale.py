@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import sqlalchemy as sa
 
 from mammorank.records import tables as t
-from mammorank.records.database import in_chunks
+from mammorank.records.database import in_chunks, insert_all
 
 _LESIONS = t.stale.insert().from_select(
     ["patient_key", "lesion_id"],
@@ -21,5 +21,4 @@ def touch_lesions(connection: sa.Connection, lesion_ids: Iterable[str | None]) -
 
 
 def touch_patients(connection: sa.Connection, keys: Iterable[str]) -> None:
-    if rows := [{"patient_key": key, "lesion_id": ""} for key in set(keys)]:
-        connection.execute(t.stale.insert(), rows)
+    insert_all(connection, t.stale, [{"patient_key": key, "lesion_id": ""} for key in set(keys)])
