@@ -21,6 +21,7 @@ from mammorank_training.config import read_config
 from mammorank_training.export import Served, check_against_torch, export
 from mammorank_training.fit import Run, untrained
 from mammorank_training.network import Network
+from mammorank_training.prune import blocks_to_prune
 from mammorank_training.quantise import quantise
 from mammorank_training.samples import Samples
 from mammorank_training.team import Team
@@ -36,6 +37,7 @@ BOTH = """
 methods = { ohplall = {}, stick-breaking = { options = { eta = 0.15 } } }
 targets = { malignancy = 1, descriptors = 0.1, ungraded = true }
 student = { size = 24, epochs = 6 }
+pruning = { heads = [1], neurons = [40], epochs = 4 }
 export = { int8 = true, guard = true }
 """
 
@@ -154,4 +156,6 @@ def test_two_methods_for_one_output_are_refused_before_training(cbis, config, tm
 @pytest.mark.parametrize("path", sorted(Path("training/configs").iterdir()), ids=str)
 def test_each_committed_config_builds_its_network(path):
     recipe = read_config(path)
-    assert Network(recipe, (2, 3, 4, 5)).methods.keys() == recipe.methods.keys()
+    network = Network(recipe, (2, 3, 4, 5))
+    assert network.methods.keys() == recipe.methods.keys()
+    assert not recipe.pruning or blocks_to_prune(network, recipe.pruning)

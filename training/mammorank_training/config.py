@@ -76,13 +76,24 @@ class FitConfig(Section):
     """Processes that load images. By default, one for each two cores, up to eight."""
 
 
-class StudentConfig(Section):
-    """After `fit`, a copy of the network learns to give the same outputs from a smaller canvas."""
+class Lesson(Section):
+    """After `fit`, a faster copy of the network learns to give the same outputs."""
 
-    size: int = Field(ge=16)
     epochs: int = Field(ge=1)
     labels: float = Field(default=0.5, ge=0)
     """Weight of the labels' own loss, beside imitating the teacher."""
+
+
+class StudentConfig(Lesson):
+    size: int = Field(ge=16)
+    """A smaller canvas."""
+
+
+class PruningConfig(Lesson):
+    """What each of a vision transformer's last blocks keeps. It follows any `student`."""
+
+    heads: list[PositiveInt] = Field(min_length=1)
+    neurons: list[PositiveInt]
 
 
 class ExportConfig(Section):
@@ -105,6 +116,7 @@ class Config(Section):
     augment: AugmentConfig = AugmentConfig()
     fit: FitConfig
     student: StudentConfig | None = None
+    pruning: PruningConfig | None = None
     export: ExportConfig = ExportConfig()
 
     @field_validator("methods")

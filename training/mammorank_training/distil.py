@@ -15,6 +15,7 @@ def student_of(teacher: Network, plan: StudentConfig) -> Network:
     student, config = deepcopy(teacher), teacher.config
     student.config = config.model_copy(
         update={
+            "student": plan,
             "canvas": config.canvas.model_copy(update={"size": plan.size}),
             "fit": config.fit.model_copy(update={"epochs": plan.epochs}),
         }

@@ -39,6 +39,8 @@ class Epoch(NamedTuple):
 def untrained(
     config: Config, classes: Sequence[int], examples: Sequence[Example], *, pretrained: bool = True
 ) -> Network:
+    """A network's own config names only the lessons that it has had."""
+    config = config.model_copy(update={"student": None, "pruning": None})
     torch.manual_seed(config.seed)
     columns = columns_of(examples[0])
     network = Network(config, classes, columns, pretrained=pretrained and config.encoder.pretrained)
@@ -131,10 +133,10 @@ class Run:
         batch = batch.to(self.team.device)
         outputs = self._outputs(self.in_step, batch.inputs, batch.context)
         loss = self.network.loss(outputs, Targets(*map(self.team.whole, batch.truth)))
-        if self.teacher and self.config.student:
+        if self.teacher and (lesson := self.config.pruning or self.config.student):
             with torch.no_grad():
                 taught = self._outputs(self.teacher, batch.for_teacher, batch.context)
-            loss = self.config.student.labels * loss + imitation_loss(outputs, taught)
+            loss = lesson.labels * loss + imitation_loss(outputs, taught)
         self.optimiser.zero_grad()
         (loss * self.team.size).backward()
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
@@ -170,9 +172,8 @@ class Run:
 
     def _identity(self) -> dict[str, Any]:
         """All that decides the weights."""
-        unused = _NO_EFFECT if self.teacher else _NO_EFFECT | {"student": True}
         known = repr([(e.name, e.patient, e.label, e.malignant) for e in self.examples])
-        recipe = self.config.model_dump(mode="json", exclude=unused)
+        recipe = self.config.model_dump(mode="json", exclude=_NO_EFFECT)
         return recipe | {"examples": hashlib.sha256(known.encode()).hexdigest()}
 
 

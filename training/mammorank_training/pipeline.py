@@ -15,10 +15,12 @@ from mammorank.terms import CATEGORIES
 from mammorank_training.config import Config
 from mammorank_training.distil import student_of
 from mammorank_training.fit import Run, untrained
-from mammorank_training.inference import infer, mean_loss
+from mammorank_training.inference import infer, mean_loss, workers
 from mammorank_training.methods import METHODS
 from mammorank_training.network import Network
 from mammorank_training.packaging import package
+from mammorank_training.prune import blocks_to_prune, prune
+from mammorank_training.samples import Samples
 from mammorank_training.saved import save
 from mammorank_training.team import Team
 
@@ -53,14 +55,7 @@ def train(
         console.print(f"{len(data.missing)} crops have no image, as {data.missing[0]}.")
 
     folder.mkdir(parents=True, exist_ok=True)
-    checkpoint = folder / "checkpoint.pt"
-    network = untrained(config, data.classes, training, pretrained=not checkpoint.exists())
-    network = _finish(Run(network, training, team, checkpoint=checkpoint), held_out, console)
-    if config.student:
-        console.print("Distilling it into the student.")
-        student = student_of(network, config.student)
-        run = Run(student, training, team, checkpoint=folder / "student.pt", teacher=network)
-        network = _finish(run, held_out, console)
+    network = _trained(config, data, training, folder, team, console)
     if not team.leads:
         return None
     if not servable:
@@ -75,6 +70,37 @@ def train(
         *(f"{k}: {v:.3f}" for k, v in manifest.figures.items() if v is not None), sep="\n"
     )
     return folder / "bundle"
+
+
+def _trained(
+    config: Config,
+    data: Collection,
+    training: Sequence[Example],
+    folder: Path,
+    team: Team,
+    console: Console,
+) -> Network:
+    """The teacher, and then each faster copy, which starts from the one before."""
+
+    def taught(network: Network, checkpoint: Path, teacher: Network | None = None) -> Network:
+        run = Run(network, training, team, checkpoint=checkpoint, teacher=teacher)
+        return _finish(run, data.split(Split.VALIDATION), console)
+
+    checkpoint = folder / "checkpoint.pt"
+    network = untrained(config, data.classes, training, pretrained=not checkpoint.exists())
+    if config.pruning:
+        blocks_to_prune(network, config.pruning)  # a wrong plan is refused before the training
+    network = teacher = taught(network, checkpoint)
+    if config.student:
+        console.print("Distilling it into the student.")
+        network = taught(student_of(teacher, config.student), folder / "student.pt", teacher)
+    if config.pruning:
+        console.print("Pruning it, and distilling again.")
+        checkpoint = folder / "pruned.pt"
+        samples = Samples(training, data.classes, network.config.canvas, config.augment)
+        shown = () if checkpoint.exists() else samples.in_order(16, workers(config))
+        network = taught(prune(network, config.pruning, shown), checkpoint, teacher)
+    return network
 
 
 def _finish(run: Run, held_out: Sequence[Example], console: Console) -> Network:

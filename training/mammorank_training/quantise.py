@@ -10,11 +10,10 @@ from copy import deepcopy
 from typing import Any
 
 import torch
-from timm.layers.mlp import Mlp
 from torch import Tensor, nn
 
 from mammorank.errors import SetupError
-from mammorank_training.encoders import Transformer
+from mammorank_training.moments import Moments, damped
 from mammorank_training.network import Network
 from mammorank_training.samples import Batch
 
@@ -25,23 +24,17 @@ _MIGRATION = 0.8
 """How much of the inputs' unevenness moves into the weights (SmoothQuant: Xiao et al., 2023)."""
 
 
-class _Inputs:
-    """What a layer has been given: each channel's range, and the sums of their products."""
+class _Inputs(Moments):
+    """With each channel's range."""
 
     def __init__(self, width: int) -> None:
+        super().__init__(width)
         self.low, self.high = torch.full([width], torch.inf), torch.full([width], -torch.inf)
-        self.products = torch.zeros(width + 1, width + 1, dtype=torch.float64)
 
     def watch(self, _: nn.Module, inputs: tuple[Tensor]) -> None:
         rows = inputs[0].flatten(0, -2)
         self.low, self.high = self.low.minimum(rows.amin(0)), self.high.maximum(rows.amax(0))
-        rows = nn.functional.pad(rows, (0, 1), value=1)
-        self.products += rows.T @ rows
-
-    def moments(self) -> tuple[Tensor, Tensor]:
-        products = self.products / self.products[-1, -1]
-        mean = products[-1, :-1]
-        return mean.float(), products[:-1, :-1] - mean.outer(mean)
+        self.add(rows)
 
 
 class Int8Linear(nn.Module):
@@ -56,7 +49,7 @@ class Int8Linear(nn.Module):
 
     def __init__(self, layer: nn.Linear, seen: _Inputs, *, shifted: bool = True) -> None:
         super().__init__()
-        weight, (mean, covariance) = layer.weight.detach(), seen.moments()
+        weight, mean, covariance = layer.weight.detach(), seen.mean.float(), seen.covariance
         centre = (seen.high + seen.low) / 2 * shifted
         low, high = (seen.low - centre).clamp(max=0), (seen.high - centre).clamp(min=1e-4)
         gain = weight.abs().amax(0).clamp(min=1e-6) ** (1 - _MIGRATION) / (high - low) ** _MIGRATION
@@ -109,10 +102,11 @@ class _Gain(nn.Module):
 def quantise(network: Network, batches: Iterable[Batch]) -> Network:
     """A copy that is fitted to the inputs that `batches` produce."""
     network = deepcopy(network).eval()
-    if not isinstance(network.encoder, Transformer):
-        raise SetupError("export.int8 needs a vision transformer. Turn it off for this backbone.")
-    blocks = network.encoder.backbone.blocks
-    layers = [layer for layer in blocks.modules() if isinstance(layer, nn.Linear)]
+    if not (blocks := network.encoder.plain_blocks()):
+        raise SetupError(
+            "export.int8 needs a vision transformer with plain blocks. Turn it off for this one."
+        )
+    layers = [each for block in blocks for each in block.modules() if isinstance(each, nn.Linear)]
     seen = {layer: _Inputs(layer.in_features) for layer in layers}
     for layer in layers:
         layer.register_forward_pre_hook(seen[layer].watch)
@@ -126,8 +120,6 @@ def quantise(network: Network, batches: Iterable[Batch]) -> Network:
 def _quantise_block(block: Any, seen: dict[nn.Linear, _Inputs]) -> None:
     """Each gain and shift goes into the step before it, where it costs nothing."""
     attention, mlp = block.attn, block.mlp
-    if [type(mlp), type(mlp.norm), type(attention.norm)] != [Mlp, nn.Identity, nn.Identity]:
-        raise SetupError("export.int8 needs plain transformer blocks. Turn it off for this one.")
     for name, layer in (("ls1", attention.proj), ("ls2", mlp.fc2)):
         _follow_with(layer, getattr(getattr(block, name), "gamma", torch.tensor(1.0)), 0)
         setattr(block, name, nn.Identity())
@@ -158,8 +150,7 @@ def _round_together(weight: Tensor, covariance: Tensor) -> Tensor:
 
     This is GPTQ (Frantar et al., 2023). `weight` is (outputs, inputs), in levels.
     """
-    damping = (0.01 * covariance.diag().mean() + 1e-9) * torch.eye(len(covariance))
-    carry = torch.linalg.cholesky(torch.linalg.inv(covariance + damping), upper=True).float()
+    carry = torch.linalg.cholesky(torch.linalg.inv(damped(covariance, 0.01)), upper=True).float()
     rows = weight.T.contiguous()
     for at, row in enumerate(rows):
         rounded = row.round().clamp(-_WEIGHT_LEVELS, _WEIGHT_LEVELS)

@@ -8,6 +8,7 @@ import torch
 from mammorank.errors import SetupError
 from mammorank_training.config import Config
 from mammorank_training.network import Network
+from mammorank_training.prune import prune
 
 
 def save(network: Network, path: Path) -> Path:
@@ -25,5 +26,7 @@ def load(path: Path) -> Network:
         raise SetupError(
             f"{path} is not a trained network. Name the path that `mammorank train` printed."
         ) from None
+    if network.config.pruning:
+        network = prune(network, network.config.pruning)
     network.load_state_dict(saved["weights"])
     return network.eval()

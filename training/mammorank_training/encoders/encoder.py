@@ -1,7 +1,7 @@
 """What every encoder provides."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -21,6 +21,10 @@ class Encoder(nn.Module, ABC):
 
     def stages(self) -> list[list[nn.Parameter]]:
         """The backbone's parameters by depth, from the input on. The rest learn as the heads do."""
+        return []
+
+    def plain_blocks(self) -> list[Any]:
+        """A transformer's blocks, if all are of the plain kind that we can prune and quantise."""
         return []
 
 

@@ -1,5 +1,8 @@
 """A timm vision transformer, whose summary is its class token."""
 
+from typing import Any
+
+from timm.layers.mlp import Mlp
 from timm.models.vision_transformer import VisionTransformer
 from torch import Tensor, nn
 
@@ -27,6 +30,11 @@ class Transformer(ImageEncoder):
         ]
         blocks = [list(block.parameters()) for block in self.backbone.blocks]
         return [stem, *blocks[:-1], [*blocks[-1], *self.backbone.norm.parameters()]]
+
+    def plain_blocks(self) -> list[Any]:
+        blocks: list[Any] = list(self.backbone.blocks)
+        kinds = {(type(each.mlp), type(each.mlp.norm), type(each.attn.norm)) for each in blocks}
+        return blocks if kinds == {(Mlp, nn.Identity, nn.Identity)} else []
 
     def look(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         vit, prefix = self.backbone, self.backbone.num_prefix_tokens
