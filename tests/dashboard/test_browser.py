@@ -65,10 +65,21 @@ def test_a_reader_commits_sees_the_opinion_and_moves_on_by_keyboard_alone(small_
     expect(page.locator(".patient")).to_contain_text("older")
 
 
+def test_a_file_chosen_before_the_script_has_loaded_is_shown(small_site, signed_in):
+    page, held = signed_in("radiologist"), []
+    page.route("**/new-case.js", lambda route: held.append(route))
+    page.get_by_role("link", name="New case").click()
+    file = {"name": "a.dcm", "mimeType": "application/dicom", "buffer": exam()}
+    page.locator("[type=file]").set_input_files(file)
+    while not held:
+        page.wait_for_timeout(10)
+    held[0].continue_()
+    expect(page.locator("#prompt")).to_contain_text("This is a crop")
+
+
 def test_a_reader_boxes_a_whole_mammogram_enters_its_result_and_withdraws_it(small_site, signed_in):
     page = signed_in("radiologist")
     page.get_by_role("link", name="New case").click()
-    page.wait_for_url("**/new")  # until its script is listening
     file = {"name": "a.dcm", "mimeType": "application/dicom"}
     page.locator("[type=file]").set_input_files(file | {"buffer": b"not an image"})
     expect(page.get_by_role("alert")).to_contain_text("not a DICOM file")

@@ -44,6 +44,7 @@ async function show() {
 }
 
 file.addEventListener("change", show);
+if (file.files.length) show(); // chosen before this script had loaded
 box.addEventListener("input", paint);
 document.addEventListener("dragover", (event) => event.preventDefault());
 document.addEventListener("drop", (event) => {
