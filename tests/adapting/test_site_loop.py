@@ -76,6 +76,24 @@ def test_a_patient_is_left_out_under_any_of_her_ids_and_erased_from_the_shadow(c
     assert erase(clinic.database, Patient("MRN1"), by="test")["shadow_scores"] == 2
 
 
+@pytest.mark.parametrize("erased_first", [True, False])
+def test_an_erasure_during_rescoring_stops_it_with_a_remedy(
+    small_site, tmp_path, monkeypatch, erased_first
+):
+    def interrupted(work, items):
+        rows = [] if erased_first else list(map(work, items))
+        erase(small_site.database, Patient("GONE"), by="test")
+        return rows or list(map(work, items))
+
+    small_site.predict(4, "GONE")
+    small_site.predict(4, "STAYS")
+    command = ("rescore", "--model", write_fixture_model(tmp_path / "other", "other"))
+    with monkeypatch.context() as patch:
+        patch.setattr("mammorank.adapting.rescoring.in_parallel", interrupted)
+        assert "was erased while this ran" in complaint(*command)
+    assert "scored 1 more" in mammorank(*command)
+
+
 def test_calibration_declines_with_too_few_cases_and_writes_nothing(small_site, tmp_path):
     small_site.predict()
     assert "0 of 50 cancers with a closed window" in complaint("calibrate", tmp_path / "ours")

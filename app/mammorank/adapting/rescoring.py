@@ -11,7 +11,7 @@ from mammorank.records import bundles
 from mammorank.records import tables as t
 from mammorank.records.chart import is_current
 from mammorank.records.database import Database, in_chunks, insert_if_new
-from mammorank.records.rois import stored_roi
+from mammorank.records.rois import erased_meanwhile, stored_roi
 from mammorank.scoring.cores import in_parallel
 from mammorank.scoring.model import Model
 from mammorank.scoring.rule import Scores
@@ -50,8 +50,11 @@ def rescore(
     counts = Counter[str]()
     for chunk in progress(chunks):
         rows = in_parallel(scored, chunk)
-        with database.write("shadow") as connection:
-            for row in rows:
-                insert_if_new(connection, t.shadow_scores, **row)
+        try:
+            with database.write("shadow") as connection:
+                for row in rows:
+                    insert_if_new(connection, t.shadow_scores, **row)
+        except sa.exc.IntegrityError:
+            raise erased_meanwhile() from None
         counts.update("refused" if row["refused"] else "scored" for row in rows)
     return counts

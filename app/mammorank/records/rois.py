@@ -2,6 +2,7 @@
 
 import sqlalchemy as sa
 
+from mammorank.errors import SetupError
 from mammorank.imaging.roi import Roi, Spacing
 from mammorank.records import tables as t
 from mammorank.records.arrays import unpack
@@ -17,6 +18,14 @@ _STORED = (
 
 
 def stored_roi(connection: sa.Connection, roi_id: str) -> tuple[Roi, LesionType | None]:
-    pixels, padding, y, x, kind = connection.execute(_STORED, {"roi": roi_id}).one()
+    if not (row := connection.execute(_STORED, {"roi": roi_id}).first()):
+        raise erased_meanwhile()
+    pixels, padding, y, x, kind = row
     roi = Roi(unpack(pixels), Spacing(y, x) if y else None, unpack(padding) if padding else None)
     return roi, LesionType(kind) if kind else None
+
+
+def erased_meanwhile() -> SetupError:
+    return SetupError(
+        "A patient was erased while this ran. Delete any folder that it wrote, and run it again."
+    )
