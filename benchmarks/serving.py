@@ -12,7 +12,7 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from itertools import takewhile
+from itertools import product, takewhile
 from pathlib import Path
 
 import click
@@ -70,21 +70,25 @@ def _accepted(crops: Sequence[Pictured]) -> list[Pictured]:
 
 
 def _beside_peers(crops: Sequence[Pictured]) -> None:
-    """Each figure is the median of some rounds, after a few requests to warm up."""
+    """Each figure is a median of rounds. Ours come between the peers', since a machine drifts."""
 
-    def measured(client: Client, crops: Sequence[Pictured]) -> float:
-        client.rate(as_files(crops[: 2 * CLIENTS]))
-        return statistics.median(client.rate(as_files(crops)) for _ in range(ROUNDS))
+    def measured(client: Client, crops: Sequence[Pictured], rounds: int) -> float:
+        client.rate(as_files(crops[: 2 * CLIENTS]))  # to warm up
+        return statistics.median(client.rate(as_files(crops)) for _ in range(rounds))
 
     peers.install()
+    own, theirs = list[float](), dict[str, float]()
     with serving() as (_, url):
-        ours = measured(Client(url, token("pacs")), crops)
-    report(f"Mammorank, {CLIENTS} clients", f"{ours:.0f}/s")
-    for model, title in models.TITLES.items():
-        for name in peers.PEERS:
+        us = Client(url, token("pacs"))
+        for (model, title), name in product(models.TITLES.items(), peers.PEERS):
+            own.append(measured(us, crops, 1))
             with peers.peer(name, model, as_files(crops[:1])[0]) as client:
-                theirs = measured(client, crops[:SLOW_CROPS] if model == "paper" else crops)
-            report(f"{title}, {name}", f"{theirs:.1f}/s; we are {ours / theirs:.2f}×")
+                sent = crops[:SLOW_CROPS] if model == "paper" else crops
+                theirs[f"{title}, {name}"] = measured(client, sent, ROUNDS)
+    ours = statistics.median(own)
+    report(f"Mammorank, {CLIENTS} clients", f"{ours:.0f}/s ({min(own):.0f} to {max(own):.0f})")
+    for title, figure in theirs.items():
+        report(title, f"{figure:.1f}/s; we are {ours / figure:.2f}×")
 
     bundle = read_bundle(default_folder())
     session = Session(bundle.network)
