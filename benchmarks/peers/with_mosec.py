@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,8 @@ import mosec
 
 from benchmarks.peers.models import load
 from mammorank.scoring.cores import cores
+
+warnings.filterwarnings("ignore", "IPC data")  # one for every file over a megabyte
 
 
 class Worker(mosec.Worker):
