@@ -1,6 +1,7 @@
 """Run the web application until it is told to stop."""
 
 import ctypes
+import gc
 import platform
 import signal
 import socket
@@ -39,6 +40,7 @@ def serve(service: Service, host: str, port: int, announce: Callable[[str], None
             host, f"[{host}]" if ":" in host else host
         )
         announce(f"{'https' if tls else 'http'}://{shown}:{listener.getsockname()[1]}")
+        gc.freeze()  # or a full collection, through every imported module, stalls a request
         uvicorn.Server(config).run([listener])
 
 
