@@ -118,13 +118,15 @@ def in_chunks(keys: Iterable[str], size: int = 2000) -> Iterator[list[str]]:
 
 
 def insert_all(connection: sa.Connection, table: sa.Table, rows: Sequence[dict[str, Any]]) -> None:
-    """Any number of rows, in order. PostgreSQL takes them as one JSON value: no bytes, and UTC."""
+    """Any number of rows, in order. PostgreSQL takes them as JSON: no bytes, and times in UTC."""
     if not rows:
         return
     if connection.dialect.name == "sqlite":
         connection.execute(table.insert(), rows)
         return
-    connection.execute(_from_json(table, tuple(rows[0])), {"rows": to_json(rows).decode()})
+    insert = _from_json(table, tuple(rows[0]))
+    for at in range(0, len(rows), _MANY_ROWS):
+        connection.execute(insert, {"rows": to_json(rows[at : at + _MANY_ROWS]).decode()})
     if len(rows) >= _MANY_ROWS:  # uncounted, they would all be scanned for each patient's few
         connection.exec_driver_sql(f"ANALYZE (SKIP_LOCKED) {table.name}")
 
