@@ -9,7 +9,8 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from mammorank.errors import SetupError
-from mammorank.records.database import MIGRATIONS, REVISION, Database, insert_all
+from mammorank.records.database import MIGRATIONS, REVISION, Database
+from mammorank.records.inserts import insert_all
 from mammorank.records.tables import filings, metadata, now, results
 from mammorank.settings import Settings
 

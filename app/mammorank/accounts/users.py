@@ -16,7 +16,8 @@ from mammorank.accounts.tokens import digest, revoke_tokens
 from mammorank.errors import Code, Refusal
 from mammorank.fields import Fields, Name
 from mammorank.records import tables as t
-from mammorank.records.database import Database, Row, insert_if_new
+from mammorank.records.database import Database, Row
+from mammorank.records.inserts import insert_if_new
 
 INVITATION_LASTS = timedelta(days=3)
 THROTTLE_WINDOW = timedelta(minutes=15)

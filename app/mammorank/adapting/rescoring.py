@@ -10,7 +10,8 @@ from mammorank.errors import Refusal
 from mammorank.records import bundles
 from mammorank.records import tables as t
 from mammorank.records.chart import is_current
-from mammorank.records.database import Database, in_chunks, insert_if_new
+from mammorank.records.database import Database, in_chunks
+from mammorank.records.inserts import insert_if_new
 from mammorank.records.rois import erased_meanwhile, stored_roi
 from mammorank.scoring.cores import in_parallel
 from mammorank.scoring.model import Model

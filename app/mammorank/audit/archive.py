@@ -8,7 +8,8 @@ from pydantic import BaseModel
 from mammorank.audit.report import Report, Signature
 from mammorank.errors import Code, Refusal
 from mammorank.fields import Fields, Prose
-from mammorank.records.database import Database, insert_if_new
+from mammorank.records.database import Database
+from mammorank.records.inserts import insert_if_new
 from mammorank.records.tables import reports, signoffs
 
 

@@ -20,7 +20,8 @@ from mammorank.reading.answers import answer
 from mammorank.reading.reads import NewRead, record_read
 from mammorank.records import demonstration
 from mammorank.records import tables as t
-from mammorank.records.database import Database, insert_if_new
+from mammorank.records.database import Database
+from mammorank.records.inserts import insert_if_new
 from mammorank.request import RoiRequest
 
 DEMO = Caller("Demo administrator", Role.ADMIN)

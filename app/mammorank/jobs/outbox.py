@@ -8,7 +8,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from mammorank.logs import log_fault
-from mammorank.records.database import Database, Row, insert_if_new
+from mammorank.records.database import Database, Row
+from mammorank.records.inserts import insert_if_new
 from mammorank.records.tables import now, outbox
 
 Courier = Callable[[Any], None]

@@ -16,7 +16,8 @@ from mammorank.imaging.roi import Box
 from mammorank.intake import Intake
 from mammorank.pacs.marks import read_marks
 from mammorank.records import tables as t
-from mammorank.records.database import Row, insert_if_new
+from mammorank.records.database import Row
+from mammorank.records.inserts import insert_if_new
 from mammorank.request import RoiRequest
 from mammorank.terms import MANUFACTURER
 

@@ -15,8 +15,9 @@ from mammorank.pathology.versions import AmbiguousCorrection, Change, Ledger, St
 from mammorank.pathology.vocabulary import classify
 from mammorank.records import tables as t
 from mammorank.records.chart import Result, load_patients, standing, under_surviving_ids
-from mammorank.records.database import Database, Row, in_chunks, insert_all, new_id
+from mammorank.records.database import Database, Row, in_chunks, new_id
 from mammorank.records.filing import patient_key
+from mammorank.records.inserts import insert_all
 from mammorank.records.merges import Merges
 from mammorank.records.stale import touch_lesions, touch_patients
 from mammorank.sheets.entries import Fault

@@ -11,7 +11,8 @@ from mammorank.pathology.matching import match
 from mammorank.records import tables as t
 from mammorank.records.bundles import manifest_of
 from mammorank.records.chart import add_reads, load_patients
-from mammorank.records.database import Database, insert_all
+from mammorank.records.database import Database
+from mammorank.records.inserts import insert_all
 from mammorank.records.merges import Merges
 from mammorank.terms import BIOPSY_LINE
 

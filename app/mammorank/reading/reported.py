@@ -8,7 +8,8 @@ from pydantic import BaseModel
 from mammorank.assessment import Assessment
 from mammorank.fields import Name
 from mammorank.records import tables as t
-from mammorank.records.database import Database, in_chunks, insert_all
+from mammorank.records.database import Database, in_chunks
+from mammorank.records.inserts import insert_all
 from mammorank.records.stale import touch_lesions
 from mammorank.sheets.entries import Entries, Fault, validate
 from mammorank.sheets.rows import Layout, read_rows

@@ -2,7 +2,8 @@
 
 import sqlalchemy as sa
 
-from mammorank.records.database import Database, insert_if_new
+from mammorank.records.database import Database
+from mammorank.records.inserts import insert_if_new
 from mammorank.records.tables import bundles
 from mammorank.scoring.bundle import Manifest
 

@@ -4,17 +4,15 @@ import os
 import threading
 import time
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
-from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
 import sqlalchemy as sa
-from pydantic_core import from_json, to_json
-from sqlalchemy.dialects import postgresql, sqlite
 
 from mammorank.errors import SetupError
+from mammorank.records.engines import engine_for
 from mammorank.settings import Settings
 
 REVISION = "2"
@@ -25,20 +23,8 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 Row = sa.Row[*tuple[Any, ...]]
 Query = sa.Select[*tuple[Any, ...]]
 
-_SQLITE_PRAGMAS = (
-    "busy_timeout=60000",
-    "synchronous=FULL",
-    "foreign_keys=ON",
-    "secure_delete=ON",
-    "page_size=16384",  # fewer writes for an ROI's pixels
-)
-_POSTGRESQL_SETTINGS = (
-    "random_page_cost=1.1",  # the default is for spinning disks, and scans where an index is faster
-    "cursor_tuple_fraction=1",  # we read a cursor to its end
-)
 _SNAPSHOT: dict[str, Any] = {"isolation_level": "REPEATABLE READ", "postgresql_readonly": True}
 _LOCK = sa.text("SELECT pg_advisory_xact_lock(hashtextextended(:subject, 0))")
-_MANY_ROWS = 2000
 
 
 class Database:
@@ -46,7 +32,7 @@ class Database:
 
     def __init__(self, settings: Settings) -> None:
         try:
-            self._engine = _engine(settings)
+            self._engine = engine_for(settings)
             self._is_sqlite = self._engine.dialect.name == "sqlite"
             self._turn = threading.Lock()
             self._migrate()
@@ -117,89 +103,7 @@ def in_chunks(keys: Iterable[str], size: int = 2000) -> Iterator[list[str]]:
     return (ordered[start : start + size] for start in range(0, len(ordered), size))
 
 
-def insert_all(connection: sa.Connection, table: sa.Table, rows: Sequence[dict[str, Any]]) -> None:
-    """Any number of rows, in order. PostgreSQL takes them as JSON: no bytes, and times in UTC."""
-    if not rows:
-        return
-    if connection.dialect.name == "sqlite":
-        connection.execute(table.insert(), rows)
-        return
-    insert = _from_json(table, tuple(rows[0]))
-    for at in range(0, len(rows), _MANY_ROWS):
-        connection.execute(insert, {"rows": to_json(rows[at : at + _MANY_ROWS]).decode()})
-    if len(rows) >= _MANY_ROWS:  # uncounted, they would all be scanned for each patient's few
-        connection.exec_driver_sql(f"ANALYZE (SKIP_LOCKED) {table.name}")
-
-
-@cache
-def _from_json(table: sa.Table, names: tuple[str, ...]) -> sa.Executable:
-    shape, given = sa.text(f"NULL::{table.name}"), sa.text("CAST(:rows AS json)")
-    rows = sa.func.json_populate_recordset(shape, given).table_valued(*names)
-    return table.insert().from_select(names, sa.select(rows))
-
-
-def insert_if_new(connection: sa.Connection, table: sa.Table, **row: Any) -> bool:
-    """Add the row unless a unique column already has its value."""
-    return connection.execute(_if_new(table, connection.dialect.name), row).first() is not None
-
-
-@cache
-def _if_new(table: sa.Table, dialect: str) -> sa.Executable:
-    insert = sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
-    return insert.on_conflict_do_nothing().returning(*table.primary_key)
-
-
 def _revision(connection: sa.Connection) -> str | None:
     if not sa.inspect(connection).has_table("alembic_version"):
         return None
     return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
-
-
-def _engine(settings: Settings) -> sa.Engine:
-    if settings.database_url:
-        url = sa.make_url(settings.database_url.get_secret_value())
-    else:
-        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        url = sa.URL.create("sqlite", database=str(settings.data_dir / "mammorank.db"))
-    # Parameters are hidden because errors would otherwise quote patients' ids.
-    options: dict[str, Any] = {"hide_parameters": True, "pool_size": 8, "max_overflow": 24}
-    options["pool_use_lifo"] = True  # the connection last used has the pages still in its cache
-    options["json_deserializer"] = from_json  # an audit reads a value for every ROI
-    if url.get_backend_name() in ("postgres", "postgresql"):
-        return _on_postgresql(url, options)
-    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
-        raise SetupError("MAMMORANK_DATABASE_URL must name PostgreSQL or an SQLite file.")
-    return _on_sqlite(url, options)
-
-
-def _on_postgresql(url: sa.URL, options: dict[str, Any]) -> sa.Engine:
-    url = url.set(drivername="postgresql+psycopg")
-    engine = sa.create_engine(url, pool_pre_ping=True, **options)
-
-    @sa.event.listens_for(engine, "connect")
-    def configure(connection: Any, _: object) -> None:
-        for setting in _POSTGRESQL_SETTINGS:
-            connection.execute(f"SET {setting}")
-        connection.commit()
-
-    return engine
-
-
-def _on_sqlite(url: sa.URL, options: dict[str, Any]) -> sa.Engine:
-    if not (path := Path(url.database or "")).exists():
-        path.touch(mode=0o600)
-    engine = sa.create_engine(url, **options)
-
-    @sa.event.listens_for(engine, "connect")
-    def configure(connection: Any, _: object) -> None:
-        connection.isolation_level = None  # we issue BEGIN ourselves
-        for pragma in _SQLITE_PRAGMAS:
-            connection.execute(f"PRAGMA {pragma}")
-
-    with engine.connect() as connection:
-        try:
-            connection.exec_driver_sql("PRAGMA journal_mode=WAL")
-        except sa.exc.OperationalError:  # another start is switching it, and this does not wait
-            time.sleep(1)
-            connection.exec_driver_sql("PRAGMA journal_mode=WAL")
-    return engine

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from mammorank.records.database import Row, insert_if_new, new_id
+from mammorank.records.database import Row, new_id
+from mammorank.records.inserts import insert_if_new
 from mammorank.records.stale import touch_lesions
 from mammorank.records.tables import filings, lesions
 

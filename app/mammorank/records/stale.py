@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import sqlalchemy as sa
 
 from mammorank.records import tables as t
-from mammorank.records.database import in_chunks, insert_all
+from mammorank.records.database import in_chunks
+from mammorank.records.inserts import insert_all
 
 _LESIONS = t.stale.insert().from_select(
     ["patient_key", "lesion_id"],
