@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from timm.layers.attention import Attention
 from timm.layers.mlp import Mlp
-from timm.models.vision_transformer import VisionTransformer
+from timm.models.vision_transformer import Block, VisionTransformer
 from torch import Tensor, nn
 
 from mammorank_training.encoders.encoder import ImageEncoder
@@ -33,8 +34,7 @@ class Transformer(ImageEncoder):
 
     def plain_blocks(self) -> list[Any]:
         blocks: list[Any] = list(self.backbone.blocks)
-        kinds = {(type(each.mlp), type(each.mlp.norm), type(each.attn.norm)) for each in blocks}
-        return blocks if kinds == {(Mlp, nn.Identity, nn.Identity)} else []
+        return blocks if all(map(_is_plain, blocks)) else []
 
     def look(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         vit, prefix = self.backbone, self.backbone.num_prefix_tokens
@@ -52,3 +52,13 @@ class Transformer(ImageEncoder):
         tokens = vit.norm_pre(vit._pos_embed(vit.patch_embed(image)))
         early: Tensor = vit.blocks[: self.frozen_blocks or None](tokens)
         return early
+
+
+def _is_plain(block: Any) -> bool:
+    return (
+        type(block) is Block
+        and [type(block.attn), type(block.mlp)] == [Attention, Mlp]
+        and {type(block.attn.norm), type(block.mlp.norm)} == {nn.Identity}
+        and block.attn.gate is None
+        and block.attn.proj.bias is not None
+    )
