@@ -80,4 +80,4 @@ class Outcome(Term):
 
 
 _SEVERITY = {outcome: rank for rank, outcome in enumerate(Outcome)}
-_CANCERS = {Outcome.DCIS, Outcome.MALIGNANT, Outcome.INVASIVE}
+_CANCERS = {outcome for outcome in Outcome if outcome.severity >= Outcome.DCIS.severity}

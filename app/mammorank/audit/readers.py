@@ -115,13 +115,14 @@ def _rows(kind: ReadKind, reads: dict[Case, Read], decisions: Decisions) -> NDAr
     units: dict[object, tuple[float, ...]] = {}
     for case in counted(reads):
         birads, probability = decisions[case][:2]
+        truth_open = not case.has_truth
         row = (
             reads[case].birads,
             birads,
             np.nan if probability is None else probability,
             case.cancer,
             case.status is Status.BIOPSIED,
-            truth_open := not case.has_truth,
+            truth_open,
             truth_open and not (case.closed and case.lacks_tissue),
         )
         key = (case.lesion.accession, case.lesion.side) if kind is ReadKind.REPORTED else case

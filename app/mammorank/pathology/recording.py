@@ -203,8 +203,7 @@ def _note_feed(connection: sa.Connection, entered: list[Entered], by: str) -> No
     day = t.feed_days.c.day
     if days:
         days -= set(connection.scalars(sa.select(day).where(day.between(min(days), max(days)))))
-    if days:
-        connection.execute(t.feed_days.insert(), [{"day": d, "recorded_by": by} for d in days])
+    insert_all(connection, t.feed_days, [{"day": d, "recorded_by": by} for d in days])
 
 
 def _as_result(connection: sa.Connection, stored: Stored) -> Result:
