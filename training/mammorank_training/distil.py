@@ -6,20 +6,22 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from mammorank_training.config import StudentConfig
+from mammorank_training.config import Lesson, StudentConfig
 from mammorank_training.encoders import Transformer
 from mammorank_training.network import Network, Outputs
 
 
+def copy_for(network: Network, lesson: Lesson, **sections: object) -> Network:
+    """A copy that trains for the lesson's epochs, with these sections of its config replaced."""
+    copy, config = deepcopy(network), network.config
+    fit = config.fit.model_copy(update={"epochs": lesson.epochs})
+    copy.config = config.model_copy(update={"fit": fit, **sections})
+    return copy
+
+
 def student_of(teacher: Network, plan: StudentConfig) -> Network:
-    student, config = deepcopy(teacher), teacher.config
-    student.config = config.model_copy(
-        update={
-            "student": plan,
-            "canvas": config.canvas.model_copy(update={"size": plan.size}),
-            "fit": config.fit.model_copy(update={"epochs": plan.epochs}),
-        }
-    )
+    canvas = teacher.config.canvas.model_copy(update={"size": plan.size})
+    student = copy_for(teacher, plan, student=plan, canvas=canvas)
     if isinstance(encoder := student.encoder, Transformer):
         encoder.backbone.set_input_size((plan.size, plan.size))
         encoder.freeze()

@@ -5,7 +5,6 @@ stay are refitted to stand in for those that go.
 """
 
 from collections.abc import Iterable
-from copy import deepcopy
 from typing import Any
 
 import torch
@@ -13,6 +12,7 @@ from torch import Tensor, nn
 
 from mammorank.errors import SetupError
 from mammorank_training.config import PruningConfig
+from mammorank_training.distil import copy_for
 from mammorank_training.inference import device_of, mixed_precision
 from mammorank_training.moments import Moments, damped
 from mammorank_training.network import Network
@@ -45,7 +45,9 @@ def blocks_to_prune(network: Network, plan: PruningConfig) -> list[Any]:
     """The last ones, if the plan fits them."""
     blocks = network.encoder.plain_blocks()[-len(plan.heads) :]
     if not len(blocks) == len(plan.heads) == len(plan.neurons) or any(
-        heads > block.attn.num_heads or neurons > block.mlp.fc1.out_features
+        heads > block.attn.num_heads
+        or neurons > block.mlp.fc1.out_features
+        or block.attn.proj.bias is None
         for block, heads, neurons in zip(blocks, plan.heads, plan.neurons, strict=True)
     ):
         raise SetupError(
@@ -57,9 +59,7 @@ def blocks_to_prune(network: Network, plan: PruningConfig) -> list[Any]:
 
 def prune(network: Network, plan: PruningConfig, batches: Iterable[Batch] = ()) -> Network:
     """A narrower copy. With no batches it is only of the right shape, to load weights into."""
-    network = deepcopy(network).eval()
-    fit = network.config.fit.model_copy(update={"epochs": plan.epochs})
-    network.config = network.config.model_copy(update={"pruning": plan, "fit": fit})
+    network = copy_for(network, plan, pruning=plan).eval()
     blocks = blocks_to_prune(network, plan)
     seen = {layer: _Traffic(layer) for b in blocks for layer in (b.attn.proj, b.mlp.fc2)}
     _show(network, batches)

@@ -60,5 +60,4 @@ def _is_plain(block: Any) -> bool:
         and [type(block.attn), type(block.mlp)] == [Attention, Mlp]
         and {type(block.attn.norm), type(block.mlp.norm)} == {nn.Identity}
         and block.attn.gate is None
-        and block.attn.proj.bias is not None
     )
